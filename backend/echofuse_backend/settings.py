@@ -1,6 +1,5 @@
 """Every setting, read from environment variables that start with ECHOFUSE_."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -8,13 +7,14 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from echofuse.threads import cores
+
 MEGABYTE = 1024 * 1024
 
 
 def _threads_per_job() -> int:
     """A quarter of the cores, which leaves room for a job in each of a worker's lanes, and for the pages."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, cores // 4)
+    return max(1, cores() // 4)
 
 
 class Settings(BaseSettings):
@@ -56,6 +56,11 @@ class Settings(BaseSettings):
         """The names that the site answers to. Any other is refused, which defeats DNS rebinding."""
         public = urlsplit(self.public_url or "").hostname or "localhost"
         return frozenset({"localhost", "127.0.0.1", "::1", public, *self.allowed_hosts})
+
+    @property
+    def lone_job_threads(self) -> int:
+        """For a job that has the site to itself: every core, unless the site has set its own number."""
+        return self.job_threads if "job_threads" in self.model_fields_set else cores()
 
     @property
     def behind_tls(self) -> bool:

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 # Each library reads its own variable, once, when it loads.
 _THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
-    "NUMBA_NUM_THREADS",
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",

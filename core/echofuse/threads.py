@@ -4,23 +4,38 @@ Numba's own parallel loops start threads that do not survive a fork; a pool that
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
-from numba import config
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
+_granted: ContextVar[int | None] = ContextVar("granted_threads", default=None)
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
 
 def thread_budget() -> int:
-    """NUMBA_NUM_THREADS where it is set, and otherwise the cores that this process may use."""
-    cores: int = config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]  # Numba sets it at import
-    return int(os.environ.get("NUMBA_NUM_THREADS", cores))
+    """What `using_threads` grants, else NUMBA_NUM_THREADS, else all the cores."""
+    return _granted.get() or int(os.environ.get("NUMBA_NUM_THREADS", cores()))
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    token = _granted.set(count)
+    try:
+        yield
+    finally:
+        _granted.reset(token)
 
 
 def single_threaded_blas() -> AbstractContextManager[object]:
@@ -33,12 +48,16 @@ def thread_map(
     items: Sequence[Item],
     progress: Callable[[float], None] | None = None,
 ) -> list[Value]:
-    """Return `function` of each item, in order. `progress` is called in the caller's thread."""
+    """Return `function` of each item, in order. `progress` is called in the caller's thread.
+
+    The items divide the budget, so a map inside another adds no threads beyond it.
+    """
     values: list[Value] = []
-    pool = ThreadPoolExecutor(thread_budget())
+    threads = max(min(thread_budget(), len(items)), 1)
+    pool = ThreadPoolExecutor(threads, initializer=_granted.set, initargs=(thread_budget() // threads,))
     with single_threaded_blas():
         try:
-            for value in pool.map(function, items) if thread_budget() > 1 else map(function, items):
+            for value in pool.map(function, items) if threads > 1 else map(function, items):
                 values.append(value)
                 if progress:
                     progress(len(values) / len(items))

@@ -12,6 +12,7 @@ from typing import Literal
 from sqlalchemy import select
 
 from echofuse.errors import InputError
+from echofuse.threads import thread_budget
 from echofuse_backend.accounts.models import Role
 from echofuse_backend.audit.models import AuditEvent
 from echofuse_backend.audit.service import record
@@ -36,6 +37,7 @@ class ProbeResult:
     text: str
     pid: int
     threads: str | None
+    budget: int
 
 
 def run(job, params):
@@ -58,7 +60,7 @@ def run(job, params):
         case "wait":
             while not Path(params.folder, "go").exists():
                 time.sleep(0.05)
-    return ProbeResult(params.text, os.getpid(), os.environ.get("OMP_NUM_THREADS"))
+    return ProbeResult(params.text, os.getpid(), os.environ.get("OMP_NUM_THREADS"), thread_budget())
 
 
 def present(params, result):

@@ -8,9 +8,12 @@ from pathlib import Path
 from types import ModuleType
 
 from echofuse.records import to_record
+from echofuse.threads import using_threads
+from echofuse_backend.database import Db
 from echofuse_backend.errors import DiskFull, Forbidden, Unavailable, as_problem
 from echofuse_backend.jobs import leases
 from echofuse_backend.jobs.models import Failure, Job
+from echofuse_backend.jobs.queues import Queue
 from echofuse_backend.jobs.registry import kind_named
 from echofuse_backend.jobs.service import authorise
 from echofuse_backend.logs import log
@@ -67,9 +70,16 @@ class Runner:
                 simulated=job.simulated,
                 progress=slot.report,
             )
-            result = implementation(job.kind).run(context, params)
+            with using_threads(self._threads(db)):
+                result = implementation(job.kind).run(context, params)
             if not leases.succeed(db, slot.claim, to_record(result)):
                 raise _ClaimLost
+
+    def _threads(self, db: Db) -> int:
+        """Whole jobs share cores better than threads do, so only a job with no company takes them all."""
+        if db.scalar(leases.waiting_in(*Queue).limit(1)) or len(leases.running_on(db, self.worker_id)) > 1:
+            return db.settings.job_threads
+        return db.settings.lone_job_threads
 
     def _store_failure(self, job: Job, slot: Slot, error: Exception) -> None:
         problem = as_problem(error)

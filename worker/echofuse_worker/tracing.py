@@ -8,11 +8,13 @@ from pathlib import Path
 
 import cv2
 
+from echofuse.arrays import Pixels
 from echofuse.echo.loop import Loop as Frames
 from echofuse.echo.pipeline import trace
 from echofuse.echo.results import View
 from echofuse.readers.loops import read_loop
 from echofuse.records import to_record
+from echofuse.threads import thread_map
 from echofuse_backend.accounts.models import User
 from echofuse_backend.database import Db
 from echofuse_backend.loops.models import Loop, TracingVersion
@@ -80,10 +82,12 @@ def _save_film(db: Db, loop: Frames) -> tuple[str, Film]:
     height, width = loop.frames.shape[1:]
     scale = min(1.0, FILM_SIDE / max(height, width))
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    shrunk = (cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in loop.frames)
-    pictures = [
-        cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, FILM_QUALITY])[1].tobytes() for frame in shrunk
-    ]
+
+    def picture(frame: Pixels) -> bytes:
+        shrunk = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+        return cv2.imencode(".jpg", shrunk, [cv2.IMWRITE_JPEG_QUALITY, FILM_QUALITY])[1].tobytes()
+
+    pictures = thread_map(picture, list(loop.frames))
     across, down = loop.pixel_size
     film = Film(width, height, down / across, tuple(accumulate(map(len, pictures))))
     return db.files.save(b"".join(pictures)).key, film

@@ -47,6 +47,18 @@ def test_a_result_is_stored_with_its_inputs_hashes_seed_and_version(researcher):
     ]
 
 
+@pytest.fixture
+def eight_cores(monkeypatch):
+    monkeypatch.setattr("echofuse_backend.settings.cores", lambda: 8)
+
+
+@pytest.mark.parametrize(("settings", "budgets"), [({}, [2, 8]), ({"job_threads": 3}, [3, 3])])
+def test_only_a_job_without_company_takes_every_core(eight_cores, researcher, hold_jobs, budgets):
+    jobs = [researcher.submit("probe") for _ in budgets]
+    hold_jobs.release()
+    assert [researcher.job(job)["result"]["budget"] for job in jobs] == budgets
+
+
 def test_a_simulated_input_marks_the_result_wherever_it_goes(researcher):
     job = researcher.run(
         "probe", tables={"t": [researcher.dataset(b"a,data_origin\n1,simulated\n2,simulated\n")]}
