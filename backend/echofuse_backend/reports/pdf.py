@@ -14,14 +14,15 @@ from echofuse.echo.results import StudyMeasurements
 from echofuse.figures import bullseye
 from echofuse_backend.reports import typesetting, wording
 from echofuse_backend.reports.content import DISCLAIMER, Report
+from echofuse_backend.reports.lettering import REGULAR
 from echofuse_backend.reports.typesetting import (
     HEADING,
     SMALL,
     STRONG,
     TITLE,
+    Text,
     ruled_table,
     side_by_side,
-    text,
 )
 from echofuse_frontend.filters import number, percent
 
@@ -38,12 +39,12 @@ _one_at_a_time = threading.Lock()
 def render_pdf(report: Report) -> bytes:
     content = io.BytesIO()
     with _one_at_a_time:
-        canvas = Canvas(content, A4, initialFontName=typesetting.REGULAR, lang="en")
+        canvas = Canvas(content, A4, initialFontName=REGULAR, lang="en")
         canvas.setTitle("Strain report")
         canvas.setAuthor("Echofuse")
         body = [*_heading(report), *_measurements(report), *_assessment(report)]
         _fill(canvas, body, bottom=MARGIN + FOOTER, height=A4[1] - 2 * MARGIN - FOOTER)
-        footer = [text(f"Report {report.fingerprint}. {DISCLAIMER}", SMALL)]
+        footer = [Text(f"Report {report.fingerprint}. {DISCLAIMER}", SMALL)]
         _fill(canvas, footer, bottom=MARGIN - 10, height=FOOTER)
         canvas.save()
     return content.getvalue()
@@ -56,34 +57,34 @@ def _fill(canvas: Canvas, story: list[Flowable], *, bottom: float, height: float
 
 
 def _heading(report: Report) -> Iterator[Flowable]:
-    who = [text(report.patient.name or "Unnamed patient", TITLE), text(wording.patient_line(report.patient))]
+    who = [Text(report.patient.name or "Unnamed patient", TITLE), Text(wording.patient_line(report.patient))]
     what = [
-        text(f"Strain report, study of {wording.day(report.study_date)}", STRONG),
-        text(wording.standing_of(report)),
+        Text(f"Strain report, study of {wording.day(report.study_date)}", STRONG),
+        Text(wording.standing_of(report)),
     ]
     if report.simulated:
-        what.append(text(wording.SIMULATED, STRONG))
+        what.append(Text(wording.SIMULATED, STRONG))
     yield side_by_side([who, what], [0.55 * WIDTH, 0.45 * WIDTH])
     yield HRFlowable(width="100%", thickness=1.2, color=typesetting.ACCENT, spaceBefore=2, spaceAfter=6)
 
 
 def _measurements(report: Report) -> Iterator[Flowable]:
     if report.measurements is None:
-        yield text("Nothing is measured yet.")
+        yield Text("Nothing is measured yet.")
         return
     facts = wording.headline_facts(report)
     figures = [
         [
-            text(fact.label, SMALL),
-            text(number(None) if fact.value is None else f"{_written(fact.value)} {fact.unit}", TITLE),
-            text(wording.NOT_MEASURED if fact.value is None else fact.note, SMALL),
+            Text(fact.label, SMALL),
+            Text(number(None) if fact.value is None else f"{_written(fact.value)} {fact.unit}", TITLE),
+            Text(wording.NOT_MEASURED if fact.value is None else fact.note, SMALL),
         ]
         for fact in facts
     ]
     yield side_by_side(figures, [WIDTH / len(facts)] * len(facts))
     yield Spacer(0, 4)
-    yield text(wording.normal_sentence(report) or "")
-    yield text("Segments", HEADING)
+    yield Text(wording.normal_sentence(report) or "")
+    yield Text("Segments", HEADING)
     rows = [
         (
             f"{s.number} {s.name}",
@@ -95,7 +96,7 @@ def _measurements(report: Report) -> Iterator[Flowable]:
     ]
     heading = ("Segment", "Peak systolic strain (%)", "Strain rate (1/s)", "Time to peak (ms)")
     table = ruled_table([heading, *rows], [105, 60, 52, 52], numbers_from=1)
-    caption = text("Peak systolic strain (%). Red shortens, blue lengthens, grey is not measured.", SMALL)
+    caption = Text("Peak systolic strain (%). Red shortens, blue lengthens, grey is not measured.", SMALL)
     yield side_by_side([[_bullseye(report.measurements), caption], table], [WIDTH - 273, 273])
     views = [
         f"{view.view.upper()} GLS {number(view.gls, 1)}%, EF {number(view.ef, 0)}% "
@@ -104,40 +105,40 @@ def _measurements(report: Report) -> Iterator[Flowable]:
         for view in report.views
     ]
     if views:
-        yield text(f"Traced views: {'; '.join(views)}.", SMALL)
+        yield Text(f"Traced views: {'; '.join(views)}.", SMALL)
 
 
 def _assessment(report: Report) -> Iterator[Flowable]:
-    yield text("Risk factors and coronary screening", HEADING)
-    yield text(wording.risk_sentence(report))
+    yield Text("Risk factors and coronary screening", HEADING)
+    yield Text(wording.risk_sentence(report))
     if report.screening is None:
-        yield text("Not screened.")
+        yield Text("Not screened.")
     else:
         screening = report.screening.patients[0]
-        yield text(screening.sentence, STRONG)
+        yield Text(screening.sentence, STRONG)
         drivers = [
             f"{driver.label} ({driver.value}) {'raises' if driver.log_odds > 0 else 'lowers'} it"
             for driver in screening.drivers
             if not driver.imputed
         ]
         if drivers:
-            yield text(f"Strongest influences: {'; '.join(drivers[:DRIVERS_SHOWN])}.")
+            yield Text(f"Strongest influences: {'; '.join(drivers[:DRIVERS_SHOWN])}.")
         if screening.spread:
             low, high = map(percent, screening.spread)
             imputed = ", ".join(value.label for value in screening.imputed) or "none"
-            yield text(f"The model's members range from {low} to {high}. Imputed inputs: {imputed}.", SMALL)
-        yield text(wording.model_sentence(report.screening.model), SMALL)
+            yield Text(f"The model's members range from {low} to {high}. Imputed inputs: {imputed}.", SMALL)
+        yield Text(wording.model_sentence(report.screening.model), SMALL)
     if report.earlier:
-        yield text("Change since earlier studies", HEADING)
+        yield Text("Change since earlier studies", HEADING)
         rows = map(wording.earlier_row, report.earlier[:EARLIER_SHOWN])
         yield ruled_table([("Study", "GLS (%)", "EF (%)"), *rows], [55, WIDTH - 240, 185])
-        yield text(wording.MEASUREMENT_ERROR, SMALL)
+        yield Text(wording.MEASUREMENT_ERROR, SMALL)
     if notes := wording.notes_and_gaps(report):
-        yield text("Notes", HEADING)
-        yield from map(text, notes)
+        yield Text("Notes", HEADING)
+        yield from map(Text, notes)
     if report.conclusion:
-        yield text("Conclusion", HEADING)
-        yield text(report.conclusion)
+        yield Text("Conclusion", HEADING)
+        yield Text(report.conclusion)
 
 
 def _written(value: float | str) -> str:
@@ -146,7 +147,7 @@ def _written(value: float | str) -> str:
 
 def _bullseye(measurements: StudyMeasurements) -> Drawing:
     drawing, radius = Drawing(BULLSEYE, BULLSEYE), BULLSEYE / 2 - 14
-    lettering = {"fontName": typesetting.REGULAR, "textAnchor": "middle"}
+    lettering = {"fontName": REGULAR, "textAnchor": "middle"}
     disc = Group(transform=(1, 0, 0, 1, BULLSEYE / 2, BULLSEYE / 2))
     for segment in measurements.segments.values():
         value = segment.peak_systolic

@@ -40,7 +40,8 @@ def patient_line(patient: PatientDetails) -> str:
 def standing_of(report: Report) -> str:
     if (signature := report.signature) is None:
         return "Draft, not signed"
-    signed = f"{signature.title}: {signature.user}, {day(signature.at)} {signature.at:%H:%M} UTC"
+    # After a name in Arabic or Hebrew, a comma alone would let the day cross to the name's other side.
+    signed = f"{signature.title}: {signature.user} on {day(signature.at)} {signature.at:%H:%M} UTC"
     return f"{signed}. Reason: {signature.amendment_reason}" if signature.amendment_reason else signed
 
 
