@@ -62,16 +62,16 @@ def _passing_words(frames: Pixels, tissue: Bools) -> Bools:
     if not within.any():
         return tissue
     runs = (run for run in AVERAGED_FRAMES if run <= len(frames))
-    excess = np.max([_excess_sharpness(small, within, run) for run in runs], axis=0)
-    sure, maybe, letter = excess > SURELY_WRITING, excess > MAYBE_WRITING, _letter_size(within.shape)
+    sure, maybe = np.any([_too_sharp(small, within, run) for run in runs], axis=0)
+    letter = _letter_size(within.shape)
     # Letters as grey as their background break a word up, so it is followed along its line, across gaps.
     maybe &= _barred(sure.any(1, keepdims=True), letter)
     _, words = cv2.connectedComponents(_barred(maybe, letter).view(np.uint8))
     return _resized(maybe & np.isin(words, words[sure]), tissue.shape)
 
 
-def _excess_sharpness(frames: Pixels, tissue: Bools, run: int) -> Floats:
-    """Each place at its sharpest in the means of `run` frames, over what is usual for it."""
+def _too_sharp(frames: Pixels, tissue: Bools, run: int) -> tuple[Bools, Bools]:
+    """The places that are surely writing in some mean of `run` frames, and those that may be."""
     letter = _letter_size(tissue.shape)
     sharpest, dullest = np.zeros(tissue.shape, np.float32), np.full(tissue.shape, np.inf, np.float32)
     levels = []
@@ -83,7 +83,7 @@ def _excess_sharpness(frames: Pixels, tissue: Bools, run: int) -> Floats:
         levels.append(np.percentile(sharpness[tissue][::16], 90))
     # The near field is always sharp. So is a ticker or a clock, which is why there is a ceiling.
     speckle = max(float(np.median(levels)), 1.0)
-    return sharpest / dullest.clip(speckle, 2 * speckle)
+    return sharpest > SURELY_WRITING * dullest.clip(speckle, 2 * speckle), sharpest > MAYBE_WRITING * speckle
 
 
 def _stems(image: Floats) -> Floats:
