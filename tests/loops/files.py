@@ -110,6 +110,15 @@ def numbered_frames():
     return dict(sorted((f"Frame{index + 1}.png", image([frame])) for index, frame in enumerate(FRAMES)))
 
 
+def dicom_series(frames=FRAMES, each=lambda index: {}, **shared):
+    """One file a frame, under names that are in no order."""
+    shared = {"SeriesInstanceUID": "1.5", "PatientID": "MRN-1"} | shared
+    return {
+        f"IM{7 * index % 31}": dicom(frame[None], **shared | {"InstanceNumber": index + 1} | each(index))
+        for index, frame in enumerate(frames)
+    }
+
+
 FORMATS = {f"DICOM {uid.UID(s).keyword or 'JPEGXL'}": lambda s=s: dicom(syntax=s) for s in SYNTAXES} | {
     "DICOM MPEG-4": lambda: dicom(syntax=uid.MPEG4HP41, fragments=[video(".mp4", "mp4v")]),
     "AVI": lambda: video(".avi", "MJPG"),
@@ -123,5 +132,6 @@ FORMATS = {f"DICOM {uid.UID(s).keyword or 'JPEGXL'}": lambda s=s: dicom(syntax=s
     "NIfTI": nifti,
     "NIfTI-2": lambda: nifti(kind=nibabel.Nifti2Image),
     "gzipped NIfTI": lambda: gzip.compress(nifti(), mtime=0),
+    "zipped DICOM series": lambda: zipped(dicom_series()),
     "zip": lambda: zipped(numbered_frames()),
 }

@@ -101,8 +101,8 @@ def test_a_video_past_the_limit_is_refused_before_a_frame_is_decoded(monkeypatch
 def test_messages_do_not_quote_names(tmp_path):
     with pytest.raises(ef.InputError, match="does not exist") as missing:
         ef.read_loop(tmp_path / "Jane Roe.dcm")
-    with pytest.raises(ef.InputError, match="Only images") as mixed:
-        bundle_frames([("Jane Roe.dcm", files.dicom()), ("1.png", FRAME)])
+    with pytest.raises(ef.InputError, match="loops and images") as mixed:
+        probe(bundle_frames([("Jane Roe.dcm", files.dicom()), ("1.png", FRAME)]))
     assert "Roe" not in f"{missing.value}{mixed.value}"
 
 

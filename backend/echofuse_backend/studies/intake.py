@@ -9,6 +9,7 @@ from fastapi import UploadFile
 
 from echofuse.errors import InputError
 from echofuse.readers.loops import bundle_frames
+from echofuse.readers.series import recordings
 from echofuse.records import to_record
 from echofuse_backend.accounts.models import User
 from echofuse_backend.database import Db
@@ -25,6 +26,7 @@ from echofuse_backend.studies.models import Study
 from echofuse_backend.studies.schemas import FiledFile, Intake
 
 STILL_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
+_FEWEST_DICOM_FRAMES = 8  # fewer are stills whose clock an anonymiser has removed
 _FRAME_NUMBER = re.compile(r"\d+(?!\d|ch?\b)(?=[^\d/]*$)", re.IGNORECASE)  # not the 4 of "a4c"
 
 Arrival = tuple[str, bytes | BinaryIO]
@@ -95,30 +97,45 @@ def file_one_loop(db: Db, user: User, received: Received) -> Loop:
 
 
 def receive_all(db: Db, dropped: Sequence[Arrival]) -> Iterator[tuple[list[int], Received | InputError]]:
-    """Store each file. Images of one size whose paths differ only in a number are frames of one loop."""
-    stills: defaultdict[tuple[object, ...], dict[int, Received]] = defaultdict(dict)
-    for position, (name, content) in enumerate(dropped):
-        try:
-            received = receive(db, content)
-        except InputError as error:
-            yield [position], error
-            continue
-        header = received.header
-        if header.format in STILL_FORMATS and header.frames == 1:
-            stills[_FRAME_NUMBER.sub("", name), header.width, header.height][position] = received
+    """Store each file, and join those that are frames of one loop."""
+    stills: dict[int, Received] = {}
+    for position, (_, content) in enumerate(dropped):
+        received = _receive_or_refuse(db, content)
+        if isinstance(received, Received) and received.header.frames == 1:
+            stills[position] = received
         else:
             yield [position], received
-    for group in stills.values():
+    for group in _frames_by_loop(dropped, stills):
         if len(group) == 1:
-            yield list(group), next(iter(group.values()))
+            yield group, stills[group[0]]
             continue
-        frames = [(dropped[position][0], db.files.read(still.file.key)) for position, still in group.items()]
-        for still in group.values():
-            db.files.delete(still.file.key)
-        try:
-            yield list(group), receive(db, bundle_frames(frames))
-        except InputError as error:
-            yield list(group), error
+        frames = [(dropped[position][0], db.files.read(stills[position].file.key)) for position in group]
+        for position in group:
+            db.files.delete(stills[position].file.key)
+        yield group, _receive_or_refuse(db, bundle_frames(frames))
+
+
+def _receive_or_refuse(db: Db, content: bytes | BinaryIO) -> Received | InputError:
+    try:
+        return receive(db, content)
+    except InputError as error:
+        return error
+
+
+def _frames_by_loop(dropped: Sequence[Arrival], stills: dict[int, Received]) -> list[list[int]]:
+    """A loop is images of one size whose paths differ only in a number, or one DICOM recording."""
+    dicom = [position for position, still in stills.items() if still.header.format == "DICOM"]
+    groups: defaultdict[object, list[int]] = defaultdict(list)
+    for position, still in stills.items():
+        header, name = still.header, _FRAME_NUMBER.sub("", dropped[position][0])
+        if header.format != "DICOM":
+            alike = (name, header.width, header.height) if header.format in STILL_FORMATS else position
+            groups[alike].append(position)
+    loops = list(groups.values())
+    for recording in recordings([stills[position].header for position in dicom]):
+        positions = sorted(dicom[index] for index in recording)
+        loops += [positions] if len(positions) >= _FEWEST_DICOM_FRAMES else [[each] for each in positions]
+    return loops
 
 
 def _study_for(db: Db, user: User, files: Sequence[Received]) -> Study:

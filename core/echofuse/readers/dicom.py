@@ -5,6 +5,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any, BinaryIO, cast
 
 from numpy.typing import NDArray
@@ -63,6 +64,12 @@ def read(stream: BinaryIO) -> Loop:
         raise truncated("DICOM")
     acquisition = replace(acquisition, colour_samples=colour)
     return Loop(grey, found.spacing_mm, frame_times_ms=times, acquisition=acquisition)
+
+
+def decode(stream: BinaryIO) -> list[NDArray[Any]]:
+    """A single-frame file's grey or RGB frame, at its own depth."""
+    with config.disable_value_validation():
+        return list(islice(dicom_pixels.decode(*_open(stream)), 1))
 
 
 def _embedded_video(data: bytes) -> Loop:

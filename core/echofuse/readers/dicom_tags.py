@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from pydicom import Dataset
+from pydicom.valuerep import TM
 
 from echofuse.arrays import Floats
 from echofuse.echo.loop import SPACING_RANGE_MM, Acquisition, Mode, possible_steps
-from echofuse.readers.loop_header import LoopHeader
+from echofuse.readers.loop_header import LoopHeader, Moment
 
 SIMULATED_MARK = "SIMULATED BY ECHOFUSE"
 
@@ -52,7 +53,8 @@ def describe(tags: Dataset) -> tuple[LoopHeader, Acquisition, Floats | None]:
         sex="female" if sex == "F" else "male" if sex == "M" else None,
         study_date=_date(tags, "StudyDate"),
         study_uid=_text(tags, "StudyInstanceUID"),
-        instance_uid=_text(tags, "SOPInstanceUID"),
+        series_uid=_text(tags, "SeriesInstanceUID"),
+        moment=_moment(tags),
         simulated=simulated,
         notes=scale.notes,
     )
@@ -136,15 +138,33 @@ def _frame_times(tags: Dataset, count: int) -> Floats | None:
     vector = _numbers(tags, "FrameTimeVector")
     # The standard puts a 0 first; Acuson lists how long each frame lasts.
     steps = vector[1:] if vector[:1] == [0] else vector[: count - 1]
-    rate = _number(tags, "CineRate")
-    for candidate in (
-        steps,
-        [_number(tags, "FrameTime")] * (count - 1),
-        [1000 / rate if rate else 0] * (count - 1),
-    ):
+    for candidate in (steps, *([step] * (count - 1) for step in _stated_steps(tags))):
         if len(candidate) == count - 1 and possible_steps(candidate):
             return np.append(0.0, np.cumsum(candidate))
     return None
+
+
+def _stated_steps(tags: Dataset) -> list[float]:
+    """The time between frames by the frame time and by the cine rate, if a scanner could have it."""
+    rate = _number(tags, "CineRate")
+    return list(filter(possible_steps, (_number(tags, "FrameTime"), 1000 / rate if rate else 0)))
+
+
+def _moment(tags: Dataset) -> Moment:
+    return Moment(
+        int(_number(tags, "InstanceNumber")),
+        clock_ms=_clock_ms(tags, "ContentTime") or _clock_ms(tags, "AcquisitionTime"),
+        trigger_ms=_number(tags, "TriggerTime"),
+        duration_ms=next(iter(_stated_steps(tags)), 0.0),
+    )
+
+
+def _clock_ms(tags: Dataset, keyword: str) -> float:
+    try:
+        time = TM(_text(tags, keyword) or "00")
+    except ValueError:
+        return 0.0
+    return 1000 * (3600 * time.hour + 60 * time.minute + time.second) + time.microsecond / 1000
 
 
 def _mode(tags: Dataset, regions: list[Dataset]) -> Mode | None:

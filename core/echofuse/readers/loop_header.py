@@ -18,6 +18,18 @@ MAX_PIXELS = 800_000_000
 
 
 @dataclass(frozen=True)
+class Moment:
+    """Where a single DICOM image stands in its series. What the header does not say is 0."""
+
+    number: int = 0
+    clock_ms: float = 0.0
+    """From midnight."""
+    trigger_ms: float = 0.0
+    """From the R wave."""
+    duration_ms: float = 0.0
+
+
+@dataclass(frozen=True)
 class LoopHeader:
     """Fields that a format does not hold are None. Those that identify a patient stay out of the repr."""
 
@@ -33,7 +45,8 @@ class LoopHeader:
     sex: Literal["female", "male"] | None = None
     study_date: date | None = field(default=None, repr=False)
     study_uid: str | None = field(default=None, repr=False)
-    instance_uid: str | None = field(default=None, repr=False)
+    series_uid: str | None = field(default=None, repr=False)
+    moment: Moment = field(default=Moment(), repr=False)
     simulated: bool = False
     notes: tuple[str, ...] = ()
 

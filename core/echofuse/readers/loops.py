@@ -4,20 +4,17 @@ import io
 import os
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from types import ModuleType
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 
-from numpy.typing import NDArray
-
-from echofuse.echo.loop import Acquisition, Loop, checked_fps, checked_spacing
+from echofuse.echo.loop import Loop, checked_fps, checked_spacing
 from echofuse.errors import InputError
-from echofuse.readers import dicom, images, nifti, video
-from echofuse.readers.frames import collect
+from echofuse.readers import dicom, images, nifti, series, video
 from echofuse.readers.loop_header import (
     MAX_BYTES,
     MAX_FRAMES,
@@ -25,13 +22,12 @@ from echofuse.readers.loop_header import (
     MeteredStream,
     check_bytes,
     check_inflated,
-    check_shape,
     size_of,
 )
+from echofuse.readers.series import Opener
 
 File = str | os.PathLike[str] | bytes
 Source = File | Sequence[str | os.PathLike[str]]
-Opener = Callable[[], AbstractContextManager[BinaryIO]]
 
 _READERS = {dicom: "DICOM", nifti: "NIfTI", video: "video", images: "image"}
 _ACCEPTED = "Use DICOM, AVI, MP4, GIF, NIfTI, or PNG, JPEG or TIFF frames, singly or zipped."
@@ -42,7 +38,7 @@ _MAX_ZIP_DIRECTORY_BYTES = 4 * 1024**2
 def read_loop(
     source: Source, spacing_mm: float | Sequence[float] | None = None, fps: float | None = None
 ) -> Loop:
-    """Read a file, its bytes, or frames given as a zip, a folder or a list of paths, in natural order.
+    """Read a file, its bytes, or frames given as a zip, a folder or a list of paths.
 
     `spacing_mm` and `fps` replace what the file says.
     """
@@ -53,9 +49,7 @@ def read_loop(
             with parts[0]() as stream:
                 loop = reader.read(stream)
         else:
-            grey, colour = collect(lambda: _decode_frames(parts), _frames_header(parts).frames or 1)
-            loop = Loop(grey, acquisition=Acquisition("frames", colour_samples=colour))
-
+            loop = series.read(reader, parts)
     acquisition = loop.acquisition
     if spacing:
         acquisition = replace(
@@ -79,15 +73,13 @@ def probe(source: Source) -> LoopHeader:
     """Read what the header says, and refuse a file that is foreign, past the limits or visibly truncated."""
     with _parts(source) as (reader, parts):
         if len(parts) > 1:
-            return _frames_header(parts)
+            return series.header(reader, parts)
         with parts[0]() as stream:
             return reader.header(stream)
 
 
 def bundle_frames(files: Sequence[tuple[str, bytes]]) -> bytes:
-    """Zip named images in natural order. Their names, which may identify a patient, become numbers."""
-    if not all(images.recognises(data[:16]) for _, data in files):
-        raise InputError("Only images can be joined into one loop. Upload other files one at a time.")
+    """Zip named frames in natural order. Their names, which may identify a patient, become numbers."""
     bundle = io.BytesIO()
     with zipfile.ZipFile(bundle, "w") as archive:
         for number, (_, data) in enumerate(sorted(files, key=lambda file: _natural_order(file[0]))):
@@ -166,8 +158,8 @@ def _select(files: list[tuple[str, Opener]]) -> tuple[ModuleType, list[Opener]]:
     if not found:
         alone = len(files) == 1 and not files[0][0]
         raise InputError(f"{_foreign(start) if alone else 'There is no loop or frame inside.'} {_ACCEPTED}")
-    if len(found) > 1 and any(reader is not images for _, reader, _ in found):
-        raise InputError("There are several loops inside, or loops and images. Upload each loop on its own.")
+    if len(found) > 1 and {reader for _, reader, _ in found} not in ({images}, {dicom}):
+        raise InputError("There are several loops inside, or loops and images. Upload each on its own.")
     if len({PurePosixPath(name).parent for name, _, _ in found}) > 1:
         raise InputError(
             "The frames lie in several folders, which may be several loops. Zip each on its own."
@@ -188,24 +180,3 @@ def _foreign(start: bytes) -> str:
 def _natural_order(name: str) -> list[tuple[str, int]]:
     """Sorts frame2 before frame10."""
     return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d{0,30})", name.casefold())]
-
-
-def _frames_header(parts: list[Opener]) -> LoopHeader:
-    shapes = set()
-    for opener in parts:
-        with opener() as stream:
-            found = images.header(stream)
-        if found.frames != 1:
-            raise InputError("One of the images is itself a loop. Upload each loop on its own.")
-        shapes.add((found.height or 0, found.width or 0))
-    if len(shapes) > 1:
-        raise InputError("All frames of a loop must have the same size.")
-    height, width = shapes.pop()
-    check_shape(len(parts), height, width)
-    return LoopHeader("frames", len(parts), width, height)
-
-
-def _decode_frames(parts: list[Opener]) -> Iterator[NDArray[Any]]:
-    for opener in parts:
-        with opener() as stream:
-            yield from images.decode(stream)

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from echofuse_backend.patients.identity import Identity
+from tests.loops import files
 from tests.service.clinic.samples import (
     API,
     beating,
@@ -109,6 +110,16 @@ class TestFiling:
         ]
         intake = drop(clinician, *((name, png(frame)) for frame, name in enumerate(names)))
         assert [result["files"] for result in intake["results"]] == [[0, 1], [2, 3], [4], [5], [6]]
+
+    def test_a_dicom_series_is_one_loop_and_its_stills_stay_apart(self, clinician):
+        def clock(index):
+            return {"ContentTime": f"1030{0 if index < 9 else 5 * index:02}"}
+
+        dropped = list(files.dicom_series(each=clock, PatientName="Alpha^Ada").items())
+        intake = drop(clinician, *dropped)
+        assert [result["files"] for result in intake["results"]] == [list(range(9)), [9], [10], [11]]
+        assert get(clinician, "studies")["items"][0]["name"] == "Alpha Ada"
+        assert outcomes(drop(clinician, *dropped[::-1])) == ["duplicate"] * 4
 
     def test_progress_shows_until_tracing_ends(self, clinician, hold_jobs):
         intake = drop(clinician, tiny())
