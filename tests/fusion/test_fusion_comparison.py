@@ -7,6 +7,7 @@ from echofuse.errors import InputError
 from echofuse.fusion.comparison import compare_fusion
 from echofuse.fusion.member import Member
 from echofuse.fusion.protocol import first_round
+from echofuse.threads import using_threads
 
 
 def paradox(rows=90):
@@ -38,6 +39,14 @@ def test_noise_is_never_predicted():
     table = paradox().assign(y=np.random.default_rng(1).normal(size=270))
     errors = compare_fusion(table, "site", "y", n_directions=2, folds=3).errors
     assert min(errors.fused, errors.pooled, errors.alone) > 0.97
+
+
+def test_the_number_of_threads_changes_nothing():
+    results = []
+    for threads in (1, 3):
+        with using_threads(threads):
+            results.append(compare_fusion(paradox(340), "site", "y", n_directions=1, folds=2))
+    assert results[0].errors == results[1].errors
 
 
 def test_gaps_words_and_identifiers():

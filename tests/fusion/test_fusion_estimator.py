@@ -41,6 +41,12 @@ def test_a_centre_that_knows_nothing_does_little_harm():
     assert subspace_error(with_noise.basis_, model.basis_) < 0.05
 
 
+def test_a_centres_own_basis_is_the_one_that_it_finds_alone():
+    data, model = mixed()
+    alone = ef.FeatureSpaceFusion(2).fit(data.x[data.centres == 1], data.y[data.centres == 1])
+    assert subspace_error(model.own_bases_[1], alone.basis_) < 1e-4
+
+
 def test_a_linear_link_gives_the_least_squares_direction():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(400, 5)) @ rng.normal(size=(5, 5))

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from scipy.linalg import subspace_angles
+from sklearn.preprocessing import PolynomialFeatures
 
 from echofuse.fusion import mave
 from echofuse.fusion.centre import Centre
 from echofuse.fusion.network import connect
+from echofuse.fusion.polynomials import polynomial
 from echofuse.fusion.protocol import first_round, next_round
 from echofuse.fusion.smoothing import Smoother
 from echofuse.fusion.subspaces import mean_space, orthonormal, subspace_error
@@ -61,8 +63,22 @@ def test_the_smoother_is_weighted_least_squares_without_the_row_left_out(curved)
     offsets = z - z[rows[-1]]
     roots = np.exp(-(offsets**2).sum(axis=1) / (4 * 0.5**2))
     roots[rows[-1]] = 0
-    expected = np.linalg.lstsq(smoother.terms(offsets) * roots[:, None], y * roots)[0][0]
+    terms = PolynomialFeatures(1 + curved).fit_transform(offsets)
+    expected = np.linalg.lstsq(terms * roots[:, None], y * roots)[0][0]
     assert predictions[-1] == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.mark.parametrize(("q", "degree"), [(1, 1), (3, 1), (1, 2), (4, 2)])
+def test_a_polynomials_tables_agree_with_its_terms(q, degree):
+    shape, z = polynomial(q, degree), np.random.default_rng(0).normal(size=(5, q))
+    terms = shape.terms(z)
+    gradients = np.array([shape.terms(z + step) - shape.terms(z - step) for step in np.eye(q)]) / 2
+    np.testing.assert_allclose(terms.T, PolynomialFeatures(degree).fit_transform(z))
+    np.testing.assert_allclose(shape.monomials(z, 2 * degree)[shape.products], terms[:, None] * terms)
+    np.testing.assert_allclose(shape.gradients(terms), gradients, atol=1e-12)
+    np.testing.assert_allclose(
+        shape.steepness.T @ terms, np.einsum("asn,atn->stn", gradients, gradients), atol=1e-12
+    )
 
 
 def test_rounds_settle_where_the_summed_normal_equations_do():

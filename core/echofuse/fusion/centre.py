@@ -11,7 +11,7 @@ from echofuse.fusion.protocol import Report, Round, minimum_rows
 from echofuse.fusion.smoothing import Smoother, whitener
 from echofuse.fusion.subspaces import orthonormal, subspace_error
 
-_RETUNE_AFTER = 0.1
+_RETUNE_AFTER = 0.25
 _WHITENING_SHRINKAGE = 0.02
 
 
@@ -22,6 +22,7 @@ class _Memory:
     tuned_at: Floats
     smoother: Smoother
     score: float
+    stepped_from: Floats | None = None
     offered: Floats | None = None
 
 
@@ -44,12 +45,12 @@ class Centre:
 
     def report(self, current: Round) -> Report:
         """Do this centre's part of the round."""
-        if current.stage == "opening":
-            bases = self._fit_alone(current.dimensions)
-            scores = {q: mave.tune(self._x, self._y, basis)[1] for q, basis in bases.items()}
-        else:
+        if current.stage == "refining":
             bases = {q: self._step(q, current) for q in current.dimensions}
             scores = {q: self._memory[q].score for q in current.dimensions}
+        else:
+            bases = self._fit_alone(current.dimensions) if current.stage == "opening" else current.bases
+            scores = {q: mave.score(self._x, self._y, basis) for q, basis in bases.items()}
         return Report(len(self._y), bases, scores)
 
     def _fit_alone(self, dimensions: tuple[int, ...]) -> dict[int, Floats]:
@@ -69,13 +70,12 @@ class Centre:
         """
         fused = current.bases[q]
         memory = self._memory.get(q)
-        if (
-            memory is None
-            or current.stage == "closing"
-            or subspace_error(fused, memory.tuned_at) > _RETUNE_AFTER
-        ):
+        if memory and memory.offered is not None and np.array_equal(fused, memory.stepped_from):
+            return memory.offered  # This dimension has settled, and waits for the others.
+        if memory is None or subspace_error(fused, memory.tuned_at) > _RETUNE_AFTER:
             offered = memory.offered if memory else None
-            memory = self._memory[q] = _Memory(fused, *mave.tune(self._x, self._y, fused), offered)
+            memory = self._memory[q] = _Memory(fused, *mave.tune(self._x, self._y, fused), offered=offered)
+        memory.stepped_from = fused
 
         overreach = np.zeros_like(fused)
         if memory.offered is not None:

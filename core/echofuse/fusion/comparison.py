@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,10 @@ from echofuse.fusion.rows import filled_by_centre, read_rows
 from echofuse.fusion.smoothing import spread_rows
 from echofuse.fusion.subspaces import Rule
 from echofuse.tables.select import find_column, level_name
+from echofuse.threads import thread_budget, thread_map, using_threads
 
 MAX_ROWS = 200_000
+_THREADED_ROWS = 1000  # Smaller fits are mostly Python, and threads would queue for its lock.
 _CURVE_STEPS = 25
 _CURVE_ROWS = 40
 
@@ -58,34 +61,16 @@ def compare_fusion(
     _check_sizes(y, centres, x.shape[1], folds, new_centre)
     pairs = None if connections is None else [[spelt(end) for end in pair] for pair in connections]
 
-    def fuse(x: Floats, training: Bools) -> FeatureSpaceFusion:
-        new = training & (centres == new_centre)
-        model = FeatureSpaceFusion(n_directions, rule=rule, connections=pairs)
-        model.fit(x[training & ~new], y[training & ~new], centres[training & ~new])
-        return model.transfer(x[new], y[new], new_centre) if new.any() else model
-
-    predictions = np.full((3, len(y)), np.nan)
+    fits = _Fits(x, y, centres, n_directions, rule, pairs, new_centre)
     fold_of = _deal_folds(y, centres, folds, np.random.default_rng(random_state))
-    for fold in range(folds):
-        held = fold_of == fold
-        complete = filled_by_centre(x, centres, ~held)
-        predictions[0, held] = fuse(complete, ~held).predict(complete[held], centres[held])
-        predictions[1, held] = (
-            FeatureSpaceFusion(n_directions).fit(complete[~held], y[~held]).predict(complete[held])
-        )
-        for name in names.values():
-            training, testing = (centres == name) & ~held, (centres == name) & held
-            if training.sum() >= minimum_rows(x.shape[1]):
-                alone = FeatureSpaceFusion(n_directions).fit(
-                    complete[training], y[training], centres[training]
-                )
-                predictions[2, testing] = alone.predict(complete[testing])
-        if progress:
-            progress((fold + 1) / (folds + 1))
+    with using_threads(thread_budget() if len(y) >= _THREADED_ROWS else 1):
+        # No row is in the last fold, so its fit is the one on every row.
+        *trials, (model, _) = thread_map(lambda fold: fits.trial(fold_of == fold), range(folds + 1), progress)
+    predictions = np.empty((3, len(y)))
+    for fold, (_, held_out) in enumerate(trials):
+        predictions[:, fold_of == fold] = held_out
 
-    everyone = np.ones(len(y), dtype=bool)
-    complete = filled_by_centre(x, centres, everyone)
-    model = fuse(complete, everyone)
+    complete = filled_by_centre(x, centres, np.ones(len(y), dtype=bool))
     variances = pd.Series(y).groupby(centres).transform("var", ddof=0).to_numpy()
     losses = (predictions - y) ** 2 / variances
     fused_losses = losses[:, centres != new_centre]
@@ -113,6 +98,43 @@ def compare_fusion(
         ),
         notes=_notes(x, left_out=int((~usable).sum())),
     )
+
+
+@dataclass(frozen=True)
+class _Fits:
+    x: Floats
+    y: Floats
+    centres: NDArray[Any]
+    n_directions: int | None
+    rule: Rule
+    connections: Sequence[Sequence[str]] | None
+    new_centre: str | None
+
+    def trial(self, held: Bools) -> tuple[FeatureSpaceFusion, Floats]:
+        """Fuse without the held rows, and predict them as [fused, pooled, alone] × row."""
+        x, y, centres = filled_by_centre(self.x, self.centres, ~held), self.y, self.centres
+        new, fused = ~held & (centres == self.new_centre), ~held & (centres != self.new_centre)
+        model = FeatureSpaceFusion(self.n_directions, rule=self.rule, connections=self.connections)
+        own_bases = model.fit(x[fused], y[fused], centres[fused]).own_bases_
+        if new.any():
+            model.transfer(x[new], y[new], self.new_centre)
+
+        predictions = np.full((3, len(y)), np.nan)
+        if held.any():
+            predictions[0, held] = model.predict(x[held], centres[held])
+            predictions[1, held] = (
+                FeatureSpaceFusion(self.n_directions).fit(x[~held], y[~held]).predict(x[held])
+            )
+            if new.sum() >= minimum_rows(x.shape[1]):
+                own_bases = (
+                    own_bases
+                    | FeatureSpaceFusion(self.n_directions).fit(x[new], y[new], centres[new]).own_bases_
+                )
+            for name, basis in own_bases.items():
+                training, testing = (centres == name) & ~held, (centres == name) & held
+                if testing.any():
+                    predictions[2, testing] = link.Link(x[training], y[training], basis).predict(x[testing])
+        return model, predictions[:, held]
 
 
 def _check_sizes(y: Floats, centres: NDArray[Any], columns: int, folds: int, new_centre: str | None) -> None:

@@ -13,7 +13,7 @@ from echofuse.errors import InputError
 from echofuse.fusion.centre import Centre
 from echofuse.fusion.link import Link
 from echofuse.fusion.network import connect
-from echofuse.fusion.protocol import MAX_CENTRES, MAX_ROUNDS, first_round, next_round
+from echofuse.fusion.protocol import MAX_CENTRES, MAX_ROUNDS, first_round, next_round, own_choice
 from echofuse.fusion.subspaces import Rule, in_own_units, with_positive_peaks
 
 
@@ -33,6 +33,7 @@ class FeatureSpaceFusion:
         spreads_: each column's standard deviation within centres.
         n_directions_, scores_: the dimension chosen, and the shared score of each one tried (less is better).
         links_: each centre's `Link`.
+        own_bases_: the directions that each centre would have chosen alone, in x's own units.
         n_rounds_: how many times each centre reported.
     """
 
@@ -69,23 +70,24 @@ class FeatureSpaceFusion:
             Centre(x[rows], y[rows], self.spreads_, name=f"Centre {name}") for name, rows in members.items()
         ]
         while current.stage != "finished":
-            current = next_round(current, [site.report(current) for site in sites], network.fuse)
+            reports = [site.report(current) for site in sites]
+            if current.stage == "opening":
+                self.own_bases_ = {
+                    name: own_choice(report) / self.spreads_[:, None]
+                    for name, report in zip(members, reports, strict=True)
+                }
+            current = next_round(current, reports, network.fuse)
             if progress:
                 progress(min(current.number / (MAX_ROUNDS + 2), 1))
 
-        self.n_rounds_, self.scores_, self.n_directions_ = (
-            current.number,
-            current.scores,
-            current.best_dimension,
-        )
+        self.n_rounds_, self.scores_ = current.number, current.scores
+        self.n_directions_ = current.best_dimension
         fused = current.bases[self.n_directions_]
         self.links_ = {
             name: Link(x[rows], y[rows], fused / self.spreads_[:, None]) for name, rows in members.items()
         }
-        by_strength = np.linalg.eigh(sum(link.gradient_products() for link in self.links_.values()))[1][
-            :, ::-1
-        ]
-        self.loadings_ = with_positive_peaks(fused @ by_strength)
+        axes = np.linalg.eigh(sum(link.gradient_products() for link in self.links_.values()))[1]
+        self.loadings_ = with_positive_peaks(fused @ axes[:, ::-1])
         self.basis_ = in_own_units(self.loadings_, self.spreads_)
         return self
 

@@ -35,6 +35,7 @@ class Link:
     def gradient_products(self) -> Floats:
         """Σ ∇η∇ηᵀ / var(y) over the rows [q, q]: how much the outcome moves along each index."""
         at = self._z[spread_rows(len(self._z), 300)]
-        coefficients = np.vstack([block for _, block in self._smoother.fits(self._z, self._y, at)])
-        slopes = np.einsum("nqt,nt->nq", self._smoother.term_gradients(at), coefficients) @ self._white
-        return slopes.T @ slopes * len(self._z) / (len(at) * self._y.var())
+        coefficients = self._smoother.coefficients(self._z, self._y, at)
+        shape = self._smoother.shape(at)
+        slopes = self._white @ np.einsum("atn,nt->an", shape.gradients(shape.terms(at)), coefficients)
+        return slopes @ slopes.T * len(self._z) / (len(at) * self._y.var())

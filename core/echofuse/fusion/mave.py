@@ -14,13 +14,15 @@ import numpy as np
 
 from echofuse.arrays import Floats
 from echofuse.fusion.smoothing import Smoother, cross_validate, rule_of_thumb, spread_rows, whitener
-from echofuse.fusion.subspaces import orthonormal, subspace_error
+from echofuse.fusion.subspaces import orthonormal
 
-_ANCHORS = 600
+_FEWEST_ANCHORS, _MOST_ANCHORS = 200, 600  # The wider the kernel, the more alike are neighbouring fits.
+_TUNING_ROWS = 400
 _GRADIENT_ANCHORS = 300
 _GRADIENT_PRODUCTS = 2e7
 _MAX_STEPS = 25
-TOLERANCE = 2e-3
+_WIDE_STEPS = 3
+_SETTLED = 0.15  # standard errors
 # The directions want a narrower kernel than the link does: its noise averages out of them, its bias does not.
 _NARROWING = 0.8
 
@@ -54,34 +56,38 @@ def normal_equations(x: Floats, y: Floats, basis: Floats, smoother: Smoother) ->
     rest -= z @ (z.T @ rest / n)
 
     # Summing over anchors first leaves a few numbers for each row, and no array of row pairs.
-    terms = smoother.terms(z)
-    count = terms.shape[1]
-    sums = np.zeros((n, 1 + rest.shape[1] + count + count**2))
-    for weights, coefficients in smoother.fits(z, y, z[spread_rows(n, _ANCHORS)]):
-        mass = weights.sum(axis=1, keepdims=True)
-        summands = [
-            np.ones_like(mass),
-            weights @ rest / mass,
-            coefficients,
-            _outer(coefficients, coefficients),
-        ]
-        sums += weights.T @ (np.hstack(summands) / mass)
-    share = sums[:, 0] / sums[:, 0].sum()
-    local_rest, mean, products = np.split(sums[:, 1:] / sums[:, :1], [rest.shape[1], -(count**2)], axis=1)
-    products = products.reshape(n, count, count)
+    shape = smoother.shape(z)
+    ones_and_rest = np.column_stack([np.ones(n), rest])
+    first, second = shape.pairs
+    sums = np.zeros((ones_and_rest.shape[1] + shape.size + len(first), n))
+    anchors = spread_rows(
+        n, int(np.clip(_FEWEST_ANCHORS / smoother.bandwidth**2, _FEWEST_ANCHORS, _MOST_ANCHORS))
+    )
+    for weights, coefficients in smoother.fits(z, y, z[anchors]):
+        totals = weights @ ones_and_rest
+        mass = totals[:, :1]
+        summands = [totals / mass, coefficients, coefficients[:, first] * coefficients[:, second]]
+        sums += (np.concatenate(summands, axis=1) / mass).T @ weights
+    share = sums[0] / sums[0].sum()
+    sums[1:] /= sums[0]
+    local_rest, mean = sums[1 : 1 + rest.shape[1]], sums[1 + rest.shape[1] : -len(first)]
+    products = sums[shape.pair_numbers - len(first)]
 
-    gradients = white @ smoother.term_gradients(z)
-    unexplained = y[:, None] * mean - np.einsum("nst,nt->ns", products, terms)
-    residual_slopes = np.einsum("nqt,nt->nq", gradients, unexplained)
-    slope_products = gradients @ products @ gradients.mT
-    noise = max(share @ (y**2 - ((y[:, None] * mean + unexplained) * terms).sum(axis=1)), 1e-6)
-    rest -= local_rest
-    weighted = rest.T * share / noise
-    information = np.empty((rest.shape[1], q, rest.shape[1], q))
-    for a, b in zip(*np.triu_indices(q), strict=True):
-        information[:, a, :, b] = information[:, b, :, a] = (weighted * slope_products[:, a, b]) @ rest
-    score = weighted @ residual_slopes
-    return NormalEquations(complement, information.reshape(score.size, score.size), score)
+    terms = shape.terms(z)
+    gradients = shape.gradients(terms)
+    unexplained = y * mean - np.einsum("stn,tn->sn", products, terms)
+    noise = max(share @ (y**2 - np.einsum("tn,tn->n", y * mean + unexplained, terms)), 1e-6)
+    gradients = (white @ gradients.reshape(q, -1)).reshape(gradients.shape)
+    residual_slopes = np.einsum("atn,tn->an", gradients, unexplained)
+    slope_products = np.einsum("atn,btn->abn", np.einsum("asn,stn->atn", gradients, products), gradients)
+
+    rest = rest.T - local_rest
+    weighted = rest * (share / noise)
+    information = np.empty((len(rest), q, len(rest), q))
+    for a in range(q):
+        for b in range(a + 1):
+            information[:, a, :, b] = information[:, b, :, a] = (weighted * slope_products[a, b]) @ rest.T
+    return NormalEquations(complement, information.reshape(len(rest) * q, -1), weighted @ residual_slopes.T)
 
 
 def gradient_directions(x: Floats, y: Floats) -> Floats:
@@ -98,32 +104,43 @@ def gradient_directions(x: Floats, y: Floats) -> Floats:
     for _ in range(6):
         metric = axes * stretch * np.sqrt(p / (stretch**2).sum())
         z = x @ metric
-        slopes = np.vstack([planes[:, 1:] for _, planes in smoother.fits(z, y, z[anchors])]) @ metric.T
+        slopes = smoother.coefficients(z, y, z[anchors])[:, 1:] @ metric.T
         strengths, axes = np.linalg.eigh(slopes.T @ slopes)
         stretch = (np.maximum(strengths, 0) / max(strengths[-1], 1e-12) + 1e-3) ** 0.3
     return axes[:, ::-1]
 
 
 def tune(x: Floats, y: Floats, basis: Floats) -> tuple[Smoother, float]:
-    """Return the smoother to step with from this basis, and the basis's leave-one-out error."""
-    smoother, error = cross_validate(x @ basis @ whitener(x @ basis), y)
+    """Return the smoother to step with from this basis, and a rough leave-one-out error."""
+    smoother, error = cross_validate(_indices(x, basis), y, _TUNING_ROWS)
     return Smoother(_NARROWING * smoother.bandwidth, smoother.curved), error
+
+
+def score(x: Floats, y: Floats, basis: Floats) -> float:
+    """The basis's leave-one-out error, on enough rows to choose a dimension by."""
+    z = _indices(x, basis)
+    smoother, error = cross_validate(z, y, _TUNING_ROWS)
+    return error if len(y) <= _TUNING_ROWS else smoother.error(z, y)
 
 
 def refine(x: Floats, y: Floats, basis: Floats) -> Floats:
     """Run MAVE from an orthonormal basis, with a wide kernel at first and then a cross-validated one."""
     n, q = len(x), basis.shape[1]
     smoother = Smoother(1.5 * rule_of_thumb(n, q))
-    for step in range(_MAX_STEPS):
-        if step == 3:
-            smoother = tune(x, y, basis)[0]
-        previous = basis
-        basis = orthonormal(basis + normal_equations(x, y, basis, smoother).solve(stiffness=1 / n))
-        if step > 3 and subspace_error(basis, previous) < TOLERANCE:
+    basis = _descend(x, y, basis, smoother, _WIDE_STEPS)
+    return _descend(x, y, basis, tune(x, y, basis)[0], _MAX_STEPS)
+
+
+def _descend(x: Floats, y: Floats, basis: Floats, smoother: Smoother, steps: int) -> Floats:
+    """Step until a move is small beside the basis's own standard errors: the rest would only fit noise."""
+    for _ in range(steps):
+        equations = normal_equations(x, y, basis, smoother)
+        move = equations.solve(stiffness=1 / len(x))
+        basis = orthonormal(basis + move)
+        if len(x) * np.mean(equations.complement.T @ move * equations.score) < _SETTLED**2:
             break
     return basis
 
 
-def _outer(left: Floats, right: Floats) -> Floats:
-    """Row by row outer products, flattened."""
-    return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
+def _indices(x: Floats, basis: Floats) -> Floats:
+    return x @ basis @ whitener(x @ basis)

@@ -21,7 +21,7 @@ MAX_COLUMNS = 100
 MAX_DIRECTIONS = 8
 MAX_ROUNDS = 30
 _DEFAULT_CANDIDATES = 4
-_TOLERANCE = 2e-3
+_SETTLED = 0.04  # standard errors
 _LEAST_SCORE = 1e-6
 
 Stage = Literal["opening", "refining", "closing", "finished"]
@@ -85,28 +85,26 @@ def next_round(current: Round, reports: Sequence[Report], fuse: Fuse) -> Round:
     rows = np.array([report.rows for report in reports], dtype=float)
     shares = rows / rows.sum()
     bases, stiffness, scores = dict(current.bases), dict(current.stiffness), {}
+    moving = False
     for q in current.dimensions:
         offered = np.stack([report.bases[q] for report in reports])
-        own_scores = np.maximum([report.scores[q] for report in reports], _LEAST_SCORE)
-        # Leaving a row out of the link does not leave it out of the basis, whose q(p − q) numbers are charged
-        # for at twice Akaike's rate, as they were searched for. The mean is geometric so that a noisy centre
-        # does not drown a precise one.
-        charge = 4 * q * (offered.shape[1] - q) / rows.sum()
-        scores[q] = float(np.exp(shares @ np.log(own_scores) + min(charge, 20)))
+        scores[q] = _shared_score(reports, q)
         if current.stage == "opening":
-            signal_to_noise = np.maximum(1 / own_scores - 1, 0.05)
+            signal_to_noise = np.maximum(1 / _own_scores(reports, q) - 1, 0.05)
             stiffness[q] = float(0.75 * shares @ signal_to_noise / q)
             bases[q] = fuse(offered, shares * signal_to_noise / (shares @ signal_to_noise))
         elif current.stage == "refining":
-            bases[q] = fuse(offered, shares)
+            # The stiffness is about one row's information. A basis that has settled stays exactly as it is.
+            standard_error = np.sqrt(_free_numbers(bases[q]) / (rows.sum() * stiffness[q]))
+            fused = fuse(offered, shares)
+            if subspace_error(fused, bases[q]) > _SETTLED * standard_error:
+                bases[q], moving = fused, True
 
     stage: Stage = "refining"
     if current.stage == "closing" or len(reports) == 1:
         stage = "finished"
-    elif current.stage == "refining":
-        movement = max(subspace_error(bases[q], current.bases[q]) for q in bases)
-        if movement < _TOLERANCE or current.rounds_left <= 1:
-            stage = "closing"
+    elif current.stage == "refining" and (not moving or current.rounds_left <= 1):
+        stage = "closing"
     return Round(
         current.dimensions, current.number + 1, stage, current.rounds_left - 1, bases, stiffness, scores
     )
@@ -115,3 +113,28 @@ def next_round(current: Round, reports: Sequence[Report], fuse: Fuse) -> Round:
 def reopened(current: Round) -> Round:
     """Give a centre that comes back enough rounds to be heard."""
     return replace(current, stage="refining", rounds_left=MAX_ROUNDS)
+
+
+def own_choice(opening: Report) -> Floats:
+    """The basis that a centre would settle on if it went alone."""
+    return opening.bases[min(opening.bases, key=lambda q: _shared_score([opening], q))]
+
+
+def _shared_score(reports: Sequence[Report], q: int) -> float:
+    """The geometric mean of the centres' scores, so that a noisy centre does not drown a precise one.
+
+    Leaving a row out of the link does not leave it out of the basis, whose free numbers are charged for at
+    twice Akaike's rate, as they were searched for.
+    """
+    rows = [report.rows for report in reports]
+    charge = 4 * _free_numbers(reports[0].bases[q]) / sum(rows)
+    return float(np.exp(np.average(np.log(_own_scores(reports, q)), weights=rows) + min(charge, 20)))
+
+
+def _own_scores(reports: Sequence[Report], q: int) -> Floats:
+    return np.maximum([report.scores[q] for report in reports], _LEAST_SCORE)
+
+
+def _free_numbers(basis: Floats) -> int:
+    p, q = basis.shape
+    return q * (p - q)
