@@ -47,7 +47,7 @@ def main() -> None:
             if kind in options.parts
             for row in _rows(feature, feature.sizes[: options.sizes], server, pages, folder, options.seed)
         )
-        header = ["Feature", "Input", "Library", "Command", "REST", "Page", "Excel export"]
+        header = ["Feature", "Input", "Library", "Command", "REST", "REST adds", "Page", "Excel export"]
         print_table("Features", header, rows)
 
 
@@ -82,7 +82,8 @@ def _rows(
         job = rest.get("/api/v1/jobs").json()["items"][0]["id"]
         address = f"/api/v1/jobs/{job}/download?format=xlsx"
         export = on_server(lambda url=address: rest.get(url).raise_for_status())
-        cells = [in_library, command, by_rest, by_page, f"{export.seconds:.2f} s"]
+        added = f"{by_rest.seconds - in_library.seconds:.2f} s"
+        cells = [in_library, command, by_rest, added, by_page, f"{export.seconds:.2f} s"]
         yield [f"`{feature.kind}`", f"{size:,} {feature.unit}", *cells]
 
 
