@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.filters import do_filesizeformat
 
-from echofuse_frontend import filters
+from echofuse_frontend import assets, filters
 
 templates = Environment(
     loader=PackageLoader("echofuse_frontend"),
@@ -12,6 +12,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+templates.globals["static"] = assets.ROOT
 templates.filters.update(
     choice=filters.choice,
     duration=filters.duration,

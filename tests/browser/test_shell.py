@@ -2,6 +2,7 @@
 
 import pytest
 
+from echofuse_frontend import assets
 from tests.browser.steps import press
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs the checks extra").expect
@@ -55,11 +56,14 @@ def test_playback_follows_a_loops_own_uneven_frame_times(visit):
     page.clock.install(time=0)
     page.goto("/sign-in")
     page.clock.pause_at(3600)
-    page.evaluate("""async () => {
-        window.playhead = new (await import("/static/js/viewer/playhead.js")).Playhead();
+    page.evaluate(
+        """async (module) => {
+        window.playhead = new (await import(module)).Playhead();
         playhead.setLoop(4, [0, 100, 500, 600]);
         playhead.play();
-    }""")
+    }""",
+        f"{assets.ROOT}/js/viewer/playhead.js",
+    )
     shown = []
     for milliseconds in (50, 100, 300, 100, 200, 100):
         page.clock.run_for(milliseconds)

@@ -11,6 +11,7 @@ from echofuse_backend.dependencies import CurrentUser
 from echofuse_backend.errors import Problem
 from echofuse_backend.web.navigation import SECTIONS
 from echofuse_backend.web.rendering import pages, render
+from echofuse_frontend import assets
 
 router = pages()
 
@@ -21,22 +22,15 @@ def home(user: CurrentUser) -> Response:
 
 
 class Assets(StaticFiles):
-    """A folder of an installed package. Browsers revalidate by default, so no file outlives an upgrade."""
-
-    def __init__(self, package: str, folder: str, *, caching: str = "no-cache") -> None:
-        super().__init__(packages=[(package, folder)])
-        self._caching = caching
-
     def file_response(self, *args: Any, **kwargs: Any) -> Response:
         response = super().file_response(*args, **kwargs)
-        response.headers["Cache-Control"] = self._caching
+        response.headers["Cache-Control"] = "max-age=31536000, immutable"
         return response
 
 
 def install(app: FastAPI) -> None:
-    app.mount("/static/plotly", Assets("plotly", "package_data"))
-    app.mount("/static/fonts", Assets("font_roboto", "files", caching="max-age=604800"))
-    app.mount("/static", Assets("echofuse_frontend", "static"))
+    for address, folder in assets.FOLDERS.items():
+        app.mount(address, Assets(packages=[folder]))
     app.state.error_page = error_page
 
 

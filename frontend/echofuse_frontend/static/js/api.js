@@ -1,6 +1,8 @@
 // Calls to the REST API, made with the page's session.
 
-const CSRF_TOKEN = document.querySelector("meta[name=csrf-token]").content;
+import { pauseAfter, sleep } from "./pace.js";
+
+export const CSRF_TOKEN = document.querySelector("meta[name=csrf-token]").content;
 export const UNREACHABLE = "The server cannot be reached. Check the connection and try again.";
 
 /** A refusal. `message` is fit to show, and `document` is the server's problem document. */
@@ -38,19 +40,15 @@ export function api(method, url, body, onProgress) {
   });
 }
 
-export function upload(url, formData, onProgress) {
-  return api("POST", url, formData, onProgress);
-}
-
 /** Return the job once it has succeeded, or throw a Problem that says why it did not. */
-export async function waitForJob(id, onProgress) {
-  for (let pause = 80; ; pause = Math.min(pause * 1.2, 1000)) {
+export async function waitForJob(id) {
+  const started = performance.now();
+  for (;;) {
+    await sleep(pauseAfter(started));
     const job = await api("GET", `/api/v1/jobs/${id}`);
     if (job.state === "succeeded") return job;
     if (job.state === "failed" || job.state === "cancelled") {
       throw new Problem(422, { detail: job.error ?? "The job was cancelled." });
     }
-    onProgress?.(job.progress);
-    await new Promise((resolve) => setTimeout(resolve, pause));
   }
 }

@@ -1,6 +1,6 @@
 // <drop-zone> gathers dropped or chosen files and fires "files". Given data-url, it uploads them itself.
 
-import { upload } from "./api.js";
+import { api } from "./api.js";
 import { element } from "./dom.js";
 import { proceed } from "./forms.js";
 
@@ -80,7 +80,7 @@ class DropZone extends HTMLElement {
       const report = (fraction) => this.report(`${fraction < 1 ? "Uploading" : "Reading"} ${file.name}`, fraction);
       report(0);
       try {
-        answer = await upload(this.dataset.url, body, report);
+        answer = await api("POST", this.dataset.url, body, report);
         this.dispatchEvent(new CustomEvent("done", { detail: answer, bubbles: true }));
       } catch (problem) {
         refusals.push(`${file.name}: ${problem.message}`);

@@ -2,16 +2,25 @@
 // A figure takes its element's width, and with the attribute "fills" its height too.
 
 import { element } from "./dom.js";
+import { sleep } from "./pace.js";
+
+const PLOTLY = new URL("../plotly/plotly.min.js", import.meta.url);
 
 let plotly;
+let drawing = Promise.resolve();
 
-export function loadPlotly() {
+function loadPlotly() {
   plotly ??= new Promise((resolve, reject) => {
     const onload = () => resolve(window.Plotly);
     const onerror = () => reject(new Error("The figure could not be loaded. Reload the page to try again."));
-    document.head.append(element("script", { src: "/static/plotly/plotly.min.js", onload, onerror }));
+    document.head.append(element("script", { src: PLOTLY, onload, onerror }));
   });
   return plotly;
+}
+
+/** Load Plotly while a result is awaited. If that fails, each figure says so. */
+export function expectFigures() {
+  loadPlotly().catch(() => {});
 }
 
 class PlotlyFigure extends HTMLElement {
@@ -22,9 +31,12 @@ class PlotlyFigure extends HTMLElement {
     const source = this.querySelector("script");
     this.append(this.#graph);
     this.#resizing.observe(this);
-    /** Resolves to Plotly's graph element, which emits plotly_click and the like. */
-    this.ready = source ? this.draw(JSON.parse(source.textContent)) : Promise.resolve(this.#graph);
-    this.ready.catch((error) => this.replaceChildren(element("p", { className: "form-error" }, error.message)));
+    if (!source) return;
+    // One figure at a time, with a break between, so that the first shows and the page answers meanwhile.
+    drawing = drawing
+      .then(() => this.draw(JSON.parse(source.textContent)))
+      .catch((error) => this.replaceChildren(element("p", { className: "form-error" }, error.message)))
+      .then(() => sleep(0));
   }
 
   disconnectedCallback() {
@@ -32,6 +44,7 @@ class PlotlyFigure extends HTMLElement {
     window.Plotly?.purge(this.#graph);
   }
 
+  /** Resolves to Plotly's graph element, which emits plotly_click and the like. */
   async draw({ data, layout }) {
     const Plotly = await loadPlotly();
     if (!this.isConnected) return this.#graph;

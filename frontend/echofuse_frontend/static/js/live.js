@@ -1,12 +1,15 @@
 // <live-region every="2"> fetches its page again and takes over the element of the same id.
+// With the attribute "eager", its pauses start short and grow to `every` seconds.
 
 import { element } from "./dom.js";
+import { pauseAfter } from "./pace.js";
 
 const FOCUSABLE = "a, button, summary, [tabindex]";
 
 class LiveRegion extends HTMLElement {
   #timer;
   #source;
+  #started = performance.now();
   #stale = element("p", { className: "notice warn", role: "status" }, "This is out of date: the server is not answering.");
 
   connectedCallback() {
@@ -17,8 +20,8 @@ class LiveRegion extends HTMLElement {
     clearTimeout(this.#timer);
   }
 
-  async refresh() {
-    const response = await fetch(this.getAttribute("src") ?? location.href).catch(() => null);
+  async #refresh() {
+    const response = await fetch(location.href).catch(() => null);
     if (!response || response.status >= 500) {
       this.prepend(this.#stale);
     } else {
@@ -54,8 +57,9 @@ class LiveRegion extends HTMLElement {
   #schedule() {
     clearTimeout(this.#timer);
     if (!this.isConnected || !this.hasAttribute("every")) return;
-    const tick = () => (document.hidden || this.#inUse() ? this.#schedule() : this.refresh());
-    this.#timer = setTimeout(tick, 1000 * this.getAttribute("every"));
+    const tick = () => (document.hidden || this.#inUse() ? this.#schedule() : this.#refresh());
+    const longest = 1000 * this.getAttribute("every");
+    this.#timer = setTimeout(tick, this.hasAttribute("eager") ? pauseAfter(this.#started, longest) : longest);
   }
 
   #inUse() {

@@ -1,7 +1,7 @@
 // Sending a drop of files, and telling afterwards which were turned away. File names often hold a patient's
 // name, so the server keeps none for a study: they travel to the next page in this tab's storage.
 
-import { upload } from "../api.js";
+import { api } from "../api.js";
 import { element } from "../dom.js";
 
 const BATCH_BYTES = 256 * 1024 * 1024;
@@ -40,7 +40,7 @@ export function takeDrops(zone, { url, then }) {
       for (const file of batch) body.append("file", file, pathOf(file));
       const report = (share) => zone.report(share < 1 ? "Uploading" : "Reading headers", (sent + share * size) / total);
       report(0);
-      const answer = await upload(url(studyId), body, report).catch(({ message }) => ({
+      const answer = await api("POST", url(studyId), body, report).catch(({ message }) => ({
         results: [{ files: [...batch.keys()], outcome: "stopped", reason: message }],
       }));
       studyId = answer.study_id ?? studyId;

@@ -1,6 +1,6 @@
 // Importing strain. The files are sent again with each round of answers, and saved when none is open.
 
-import { upload } from "../api.js";
+import { api } from "../api.js";
 import { element } from "../dom.js";
 import { proceed } from "../forms.js";
 
@@ -51,7 +51,7 @@ export function takeStrainFiles(zone, url) {
     const button = form.querySelector(".form-end button");
     button.disabled = true;
     try {
-      const outcome = await upload(url, body);
+      const outcome = await api("POST", url, body);
       if (outcome.saved) return proceed({ done: "The strain is imported." });
       error.textContent = "";
       questions.replaceChildren(

@@ -2,7 +2,9 @@
 
 import { api } from "../api.js";
 import { on } from "../dom.js";
+import { expectFigures } from "../figure.js";
 import { readForm } from "../forms.js";
+import { pauseAfter, sleep } from "../pace.js";
 import { toast } from "../toast.js";
 import { Viewer } from "../viewer/viewer.js";
 import { showTurnedAway, takeDrops } from "./drop.js";
@@ -65,9 +67,11 @@ function choose(id, segment) {
 }
 
 async function followTracing() {
+  const started = performance.now();
   let revision = null;
   while (document.querySelector(".loop-tile[data-state=tracing]")) {
-    await new Promise((resolve) => setTimeout(resolve, 500));
+    expectFigures();
+    await sleep(pauseAfter(started, 500));
     const now = await api("GET", `${url}/progress`).catch(() => null);
     if (!now) continue;
     const bars = [...document.querySelectorAll(".loop-tile progress")];

@@ -1,6 +1,6 @@
 // The worklist: dropping a study, and searching. A search is posted, so that no name enters a URL.
 
-import { UNREACHABLE } from "../api.js";
+import { CSRF_TOKEN, UNREACHABLE } from "../api.js";
 import { element, on } from "../dom.js";
 import { takeDrops } from "./drop.js";
 
@@ -13,7 +13,7 @@ async function search() {
   clearTimeout(timer);
   rows.ariaBusy = "true";
   const body = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-  const headers = { "X-CSRF-Token": document.querySelector("meta[name=csrf-token]").content };
+  const headers = { "X-CSRF-Token": CSRF_TOKEN };
   const response = await fetch(`/worklist/rows${paging}`, { method: "POST", body, headers }).catch(() => null);
   const markup = response?.ok && (await response.text());
   if (mine !== request) return;

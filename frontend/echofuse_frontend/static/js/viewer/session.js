@@ -2,6 +2,7 @@
 // made on, so that a colleague's newer version refuses it. Events: "change", and "busy" when `busy` flips.
 
 import { api, waitForJob } from "../api.js";
+import { sleep } from "../pace.js";
 
 const PAUSE_BEFORE_SAVING_MS = 200;
 
@@ -71,7 +72,7 @@ export class Session extends EventTarget {
     this.#edits.push(change);
     return this.#inTurn(async () => {
       if (this.#edits.at(-1) !== change) return;
-      await new Promise((resolve) => setTimeout(resolve, PAUSE_BEFORE_SAVING_MS));
+      await sleep(PAUSE_BEFORE_SAVING_MS);
       if (this.#edits.at(-1) !== change) return;
       const params = this.#edits.splice(0).reduce((now, edit) => ({ ...now, ...edit(now) }), this.saved.corrections);
       await this.#undoably(() => this.#run("correct", params));
