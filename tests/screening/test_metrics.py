@@ -6,11 +6,11 @@ from scipy.stats import binomtest, norm
 from sklearn.metrics import roc_auc_score
 
 from echofuse.screening import metrics
-from echofuse.screening.fitting import threshold_for
 from echofuse.screening.metrics import Truth
 from echofuse.screening.predictors import expit
 from echofuse.screening.report import Estimate
 from echofuse.screening.splits import assign_folds, hold_out
+from echofuse.screening.weighing import threshold_for
 
 Y = np.tile([0.0, 1.0, 1.0], 40)
 TRUTH = Truth(Y, np.arange(120))

@@ -7,13 +7,14 @@ import pandas as pd
 import pytest
 
 from echofuse.errors import InputError
-from echofuse.screening import fitting, training
+from echofuse.screening import fitting, training, weighing
 from echofuse.screening.design import Design
 from echofuse.screening.plan import TrainingPlan
 from echofuse.screening.results import Input
 from echofuse.screening.training import train
 from echofuse.simulate.cohort import simulate_cohort
 from echofuse.tables.mapping_types import MappingChoices
+from echofuse.threads import using_threads
 
 COHORT = simulate_cohort(424, random_state=1)
 NARROW = COHORT[["patient_id", "centre", "glps_mid", "psd", "age", "sex", "smoking", "chd", "strain_source"]]
@@ -60,9 +61,9 @@ def test_patients_entered_three_times_cannot_lift_noise(quick):
 
 @pytest.mark.parametrize("scheme", ["thesis", "thesis-vote"])
 def test_the_thesis_splits_exactly(fitted_on, monkeypatch, scheme):
-    weighed, weigh = [], fitting._shrunken_weights
+    weighed, weigh = [], weighing._shrunken_weights
     monkeypatch.setattr(
-        fitting, "_shrunken_weights", lambda scores, y: weighed.append(scores.shape) or weigh(scores, y)
+        weighing, "_shrunken_weights", lambda scores, y: weighed.append(scores.shape) or weigh(scores, y)
     )
     model = train(COHORT, TrainingPlan("chd", validation="sealed", scheme=scheme))
     assert (model.report.rows, model.card.rows) == (64, 360)
@@ -98,6 +99,31 @@ def test_a_large_cohort_needs_fewer_folds_unless_disease_is_rare(fitted_on, inte
     stack = fitting.fit_stack(fitting.Rows(x, y, np.arange(len(y))), recipe, rng)
     assert len(fitted_on) == fits
     assert (stack.predict(x[y == 1]).probability >= stack.threshold).mean() == pytest.approx(0.9, abs=0.02)
+
+
+def test_stacks_that_share_their_fits_are_still_sealed_from_their_folds(fitted_on):
+    rng = np.random.default_rng(0)
+    x, folds, sealed = rng.normal(size=(200, 1)), np.arange(200) % 5, [0, 1, 2, 3, 4, None]
+    y = (x[:, 0] > rng.logistic(size=200)).astype(float)
+    recipe = fitting.Recipe((Input("x", "x", "number"),), learners=("LDA", "k-nearest neighbours"))
+
+    def outputs(values, outcomes):
+        rows = fitting.Rows(values, outcomes, np.arange(200))
+        stacks = fitting.cross_fit(rows, recipe, folds, sealed, np.random.default_rng(1))
+        return np.array([[stack.threshold, *stack.predict(x).log_odds] for stack in stacks])
+
+    before = outputs(x, y)
+    assert len(fitted_on) == 10 + 5 + 1
+    after = outputs(x + 3 * (folds == 2)[:, None], np.where(folds == 2, 1 - y, y))
+    assert (before == after).all(axis=1).tolist() == [fold == 2 for fold in sealed]
+
+
+def test_the_number_of_threads_changes_nothing():
+    scores = []
+    for threads in (1, 3):
+        with using_threads(threads):
+            scores.append(train(NARROW[:80], TrainingPlan("chd", validation="sealed")).report.brier)
+    assert scores[0] == scores[1]
 
 
 def test_the_default_report(quick):

@@ -1,23 +1,23 @@
 """Fit the stack of Zhang (2020), section 4.2.3, on encoded rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from threadpoolctl import threadpool_limits
 
 from echofuse.arrays import Bools, Floats, Ints
 from echofuse.errors import InputError
 from echofuse.screening.design import Design
 from echofuse.screening.learners.catalogue import LEARNERS
-from echofuse.screening.learners.newton import logistic_loss
 from echofuse.screening.learners.sample import Sample
 from echofuse.screening.model import Committee, Member, Stack
 from echofuse.screening.plan import DEFAULT_SENSITIVITY, Scheme
-from echofuse.screening.predictors import expit, logit
 from echofuse.screening.results import Input
 from echofuse.screening.splits import assign_folds, count_patients, hold_out
+from echofuse.screening.weighing import stack_up, weigh
+from echofuse.threads import thread_budget, thread_map, using_threads
+
+Progress = Callable[[float], None]
 
 MIN_PATIENTS_PER_CLASS = 5
 FOLDS = 5
@@ -27,12 +27,7 @@ THESIS_RESAMPLES = 10
 
 # Patients of each class. With this many, the threshold's sensitivity is settled to about one point.
 _ENOUGH_HELD_OUT = 2000
-# Prior SDs: of a weight about an equal share, and of a calibration's slope about 1 and intercept about 0.
-_WEIGHT_SD = 0.1
-_SLOPE_SD = 1.0
-_INTERCEPT_SD = 3.0
-# A slope of zero would erase a member's ranking, and a negative one reverse it on the word of noise.
-_MIN_SLOPE = 0.02
+_ROWS_IN_FLIGHT = 100_000  # Fits that run side by side hold about 1.5 GB for this many rows.
 
 
 @dataclass(frozen=True)
@@ -62,30 +57,63 @@ class Recipe:
 
 
 def fit_stack(
-    rows: Rows,
-    recipe: Recipe,
-    rng: np.random.Generator,
-    progress: Callable[[float], None] = lambda done: None,
+    rows: Rows, recipe: Recipe, rng: np.random.Generator, progress: Progress | None = None
 ) -> Stack:
     """Fit the learners, then weigh and calibrate them, and set the threshold, on rows they did not see."""
     _check(rows, recipe)
-    fit = _cross_fit if recipe.scheme == "cross-fit" else _thesis_splits
-    # These matrices are too small for threads to repay their start.
-    with threadpool_limits(1):
-        committees, held_out, y = fit(rows, recipe, rng, progress)
-        weights, intercept = _calibrated_weights(held_out, y)
-    threshold = threshold_for(expit(intercept + held_out @ weights)[y == 1], recipe.sensitivity)
-    return Stack(committees, weights, intercept, threshold)
+    if recipe.scheme != "cross-fit":
+        return _thesis_splits(rows, recipe, rng, progress)
+    return cross_fit(rows, recipe, assign_folds(rows.y, rows.patients, FOLDS, rng), [None], rng, progress)[0]
 
 
-def threshold_for(diseased_probabilities: Floats, sensitivity: float) -> float:
-    """The highest threshold that a new diseased patient reaches with at least that chance.
+def cross_fit(
+    rows: Rows,
+    recipe: Recipe,
+    folds: Ints,
+    sealed: Sequence[int | None],
+    rng: np.random.Generator,
+    progress: Progress | None = None,
+) -> list[Stack]:
+    """Return a stack for each `sealed` fold, which shapes nothing in it; None stands for no fold.
 
-    A new patient falls below the k-th lowest of n with probability k / (n + 1). With too few patients for
-    even k = 1, the lowest is used.
+    A stack's other folds are held out in turn to weigh its learners, which are then fitted on them all.
+    Stacks share those fits: the learners that lack folds i and j score j for the stack sealed from i, and
+    i for the stack sealed from j.
     """
-    rank = int((1 - sensitivity) * (len(diseased_probabilities) + 1) + 1e-9)
-    return float(np.sort(diseased_probabilities)[max(rank, 1) - 1])
+    held_out = {}
+    for fold in sealed:
+        _check(rows[folds != fold], recipe)
+        held_out[fold] = _folds_to_hold_out(rows, folds, fold)
+    omissions = list(
+        dict.fromkeys(
+            frozenset({fold, other} - {None}) for fold in sealed for other in (None, *held_out[fold])
+        )
+    )
+    fits = _fit_each(rows, recipe, [~np.isin(folds, list(each)) for each in omissions], rng, progress)
+    without = dict(zip(omissions, fits, strict=True))
+
+    def stack(fold: int | None) -> Stack:
+        own = frozenset({fold} - {None})
+        parts = {other: rows[folds == other] for other in held_out[fold]}
+        scores = np.vstack(
+            [without[own | {other}].member_log_odds(part.values) for other, part in parts.items()]
+        )
+        y = np.concatenate([part.y for part in parts.values()])
+        committee, combined = weigh(without[own], scores, y)
+        return stack_up([committee], combined[:, None], y, recipe.sensitivity)
+
+    return thread_map(stack, sealed)
+
+
+def _folds_to_hold_out(rows: Rows, folds: Ints, sealed: int | None) -> list[int]:
+    """All but the sealed one, or as many as hold enough patients."""
+    chosen = []
+    for fold in np.unique(folds[folds != sealed]).tolist():
+        chosen.append(fold)
+        scored = np.isin(folds, chosen)
+        if min(count_patients(rows.y[scored], rows.patients[scored])) >= _ENOUGH_HELD_OUT:
+            break
+    return chosen
 
 
 def _check(rows: Rows, recipe: Recipe) -> None:
@@ -103,92 +131,34 @@ def _check(rows: Rows, recipe: Recipe) -> None:
         )
 
 
-def _cross_fit(
-    rows: Rows, recipe: Recipe, rng: np.random.Generator, progress: Callable[[float], None]
-) -> tuple[tuple[Committee, ...], Floats, Floats]:
-    """Folds are held out in turn to weigh the learners, which are then fitted again on all rows."""
-    folds = assign_folds(rows.y, rows.patients, FOLDS, rng)
-    held_out = np.empty((len(rows.y), len(recipe.learners)))
-    for fold in range(FOLDS):
-        learners = _fit_learners(rows[folds != fold], recipe, rng)
-        held_out[folds == fold] = learners.member_log_odds(rows.values[folds == fold])
-        progress((fold + 1) / (FOLDS + 1))
-        scored = folds <= fold
-        if min(count_patients(rows.y[scored], rows.patients[scored])) >= _ENOUGH_HELD_OUT:
-            break
-    committee, combined = _weigh(_fit_learners(rows, recipe, rng), held_out[scored], rows.y[scored])
-    return (committee,), combined[:, None], rows.y[scored]
-
-
-def _thesis_splits(
-    rows: Rows, recipe: Recipe, rng: np.random.Generator, progress: Callable[[float], None]
-) -> tuple[tuple[Committee, ...], Floats, Floats]:
+def _thesis_splits(rows: Rows, recipe: Recipe, rng: np.random.Generator, progress: Progress | None) -> Stack:
     """Of 360 patients, 72 wait for step two. Ten times, learners fit on 230 others and are weighed on 58."""
     waiting = hold_out(rows.y, rows.patients, THESIS_SECOND_STEP_SHARE, rng)
     first, second = rows[~waiting], rows[waiting]
-    committees = []
-    for resample in range(THESIS_RESAMPLES):
-        held = hold_out(first.y, first.patients, THESIS_FIRST_STEP_SHARE, rng)
-        learners = replace(_fit_learners(first[~held], recipe, rng), votes=recipe.scheme == "thesis-vote")
-        committees.append(_weigh(learners, learners.member_log_odds(first.values[held]), first.y[held])[0])
-        progress((resample + 1) / THESIS_RESAMPLES)
+    splits = [
+        hold_out(first.y, first.patients, THESIS_FIRST_STEP_SHARE, rng) for _ in range(THESIS_RESAMPLES)
+    ]
+    fits = _fit_each(first, recipe, [~held for held in splits], rng, progress)
+    committees = [
+        weigh(learners, learners.member_log_odds(first.values[held]), first.y[held])[0]
+        for learners, held in zip(fits, splits, strict=True)
+    ]
     combined = [committee.combine(committee.member_log_odds(second.values)) for committee in committees]
-    return tuple(committees), np.column_stack(combined), second.y
+    return stack_up(committees, np.column_stack(combined), second.y, recipe.sensitivity)
 
 
-def _fit_learners(rows: Rows, recipe: Recipe, rng: np.random.Generator) -> Committee:
-    design = Design.fit(rows.values, recipe.inputs, block_pca=recipe.block_pca)
-    sample = Sample(design.transform(rows.values), rows.y, rng)
-    return Committee(design, tuple(Member(name, LEARNERS[name](sample)) for name in recipe.learners))
+def _fit_each(
+    rows: Rows, recipe: Recipe, subsets: Sequence[Bools], rng: np.random.Generator, progress: Progress | None
+) -> list[Committee]:
+    """Fit the learners on each subset. Each has its own generator, so the threads' order cannot matter."""
+    generators = rng.spawn(len(subsets))
 
+    def fit(index: int) -> Committee:
+        own = rows[subsets[index]]
+        design = Design.fit(own.values, recipe.inputs, block_pca=recipe.block_pca)
+        sample = Sample(design.transform(own.values), own.y, generators[index])
+        members = tuple(Member(name, LEARNERS[name](sample)) for name in recipe.learners)
+        return Committee(design, members, votes=recipe.scheme == "thesis-vote")
 
-def _weigh(learners: Committee, held_out: Floats, y: Floats) -> tuple[Committee, Floats]:
-    """Calibrate and weigh the members on held-out scores; return them with those rows' combined scores."""
-    slopes, intercepts = np.array([_platt(scores, y) for scores in held_out.T]).T
-    calibrated = intercepts + slopes * held_out
-    if learners.votes:
-        # Each vote counts by the log-odds that its voter is right (Nitzan and Paroush 1982).
-        weights = logit((((calibrated > 0) == y[:, None]).sum(axis=0) + 1) / (len(y) + 2)).clip(min=0.01)
-        weights = 3 * weights / weights.sum()
-    else:
-        weights = _shrunken_weights(calibrated, y)
-    members = tuple(
-        replace(member, slope=float(slope), intercept=float(intercept), weight=float(weight))
-        for member, slope, intercept, weight in zip(
-            learners.members, slopes, intercepts, weights, strict=True
-        )
-    )
-    committee = replace(learners, members=members)
-    return committee, committee.combine(calibrated)
-
-
-def _calibrated_weights(held_out: Floats, y: Floats) -> tuple[Floats, float]:
-    weights = _shrunken_weights(held_out, y)
-    slope, intercept = _platt(held_out @ weights, y)
-    return slope * weights, intercept
-
-
-def _platt(scores: Floats, y: Floats) -> tuple[float, float]:
-    slope, intercept = _positive_logistic(scores[:, None], y, prior_sd=_SLOPE_SD, least=_MIN_SLOPE)
-    return float(slope), float(intercept)
-
-
-def _shrunken_weights(scores: Floats, y: Floats) -> Floats:
-    """Weights that sum to one. They start equal, and move as far as the rows give reason to."""
-    weights = _positive_logistic(scores, y, prior_sd=_WEIGHT_SD, least=0.0)[:-1]
-    return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
-
-
-def _positive_logistic(scores: Floats, y: Floats, *, prior_sd: float, least: float) -> Floats:
-    """Logistic weights of at least `least`, shrunk toward the plain mean; and last, the intercept."""
-    width = scores.shape[1]
-    prior_mean = np.append(np.full(width, 1 / width), 0)
-    precision = np.append(np.full(width, prior_sd**-2), _INTERCEPT_SD**-2)
-
-    def objective(beta: Floats) -> tuple[float, Floats]:
-        losses, errors, _ = logistic_loss(scores @ beta[:-1] + beta[-1], y)
-        pull = precision * (beta - prior_mean)
-        return losses.sum() + pull @ (beta - prior_mean) / 2, np.append(errors @ scores, errors.sum()) + pull
-
-    bounds = [(least, None)] * width + [(None, None)]
-    return minimize(objective, prior_mean, jac=True, method="L-BFGS-B", bounds=bounds).x
+    with using_threads(min(thread_budget(), max(_ROWS_IN_FLIGHT // len(rows.y), 1))):
+        return thread_map(fit, range(len(subsets)), progress)

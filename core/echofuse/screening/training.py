@@ -9,7 +9,7 @@ from echofuse import __version__
 from echofuse.arrays import Floats
 from echofuse.errors import InputError
 from echofuse.screening.declining import learn_limits
-from echofuse.screening.fitting import Recipe, Rows, fit_stack
+from echofuse.screening.fitting import Recipe, Rows
 from echofuse.screening.metrics import Truth
 from echofuse.screening.model import Screener, Stack, by_input
 from echofuse.screening.plan import TrainingPlan
@@ -17,7 +17,7 @@ from echofuse.screening.preparation import Prepared, prepare, prepare_external, 
 from echofuse.screening.results import Input, ModelCard
 from echofuse.screening.splits import assign_folds, count_patients, hold_out
 from echofuse.screening.subgroups import MAX_GROUPS, group_names, subgroup_names
-from echofuse.screening.validation import Split, build_report, fold_inflation, score_splits
+from echofuse.screening.validation import Split, build_report, fit_splits, fold_inflation, score_splits
 from echofuse.tables.mapping_types import MappingChoices
 from echofuse.tables.summary import is_simulated
 
@@ -55,15 +55,9 @@ def train(
     else:
         title, splits = _splits(method, plan, cohort, rng)
 
-    share = 1 if len(splits) == 1 else len(splits) / (len(splits) + 1)
-    scores = score_splits(
-        rows, recipe, splits, cohort.risk_factors, rng, lambda done: report_progress(share * done)
-    )
-    if len(splits) == 1:
-        fitted_on, stack = rows[splits[0].train], scores.last_stack
-    else:
-        fitted_on = rows
-        stack = fit_stack(rows, recipe, rng, lambda done: report_progress(share + (1 - share) * done))
+    stacks = fit_splits(rows, recipe, splits, rng, report_progress)
+    scores = score_splits(rows, recipe, splits, stacks, cohort.risk_factors, rng)
+    stack, fitted_on = next(stacks), rows[splits[0].train] if len(splits) == 1 else rows
 
     tested = rows[scores.tested]
     inflation = fold_inflation(scores.probability, plan.folds) if method == "cross-validation" else 1.0
@@ -135,7 +129,7 @@ def _splits(
     if method == "cross-validation":
         dealt = [assign_folds(y, patients, plan.folds, rng) for _ in range(plan.repeats)]
         return f"{plan.repeats} × {plan.folds}-fold cross-validation", [
-            Split(folds != fold, folds == fold, repeat)
+            Split(folds != fold, folds == fold, repeat, fold)
             for repeat, folds in enumerate(dealt)
             for fold in range(plan.folds)
         ]

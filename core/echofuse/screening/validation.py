@@ -1,6 +1,6 @@
 """Score rows with stacks that they were sealed from, and report how those did."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 from echofuse.arrays import Bools, Floats
 from echofuse.screening import metrics
 from echofuse.screening.design import Design, owners
-from echofuse.screening.fitting import Recipe, Rows, fit_stack
+from echofuse.screening.fitting import FOLDS, Progress, Recipe, Rows, cross_fit, fit_stack
 from echofuse.screening.learners.linear import bayesian_logistic
 from echofuse.screening.learners.sample import Sample
 from echofuse.screening.metrics import Truth
@@ -27,48 +27,68 @@ class Split:
     train: Bools
     test: Bools
     repeat: int = 0
+    fold: int | None = None
+    """Its place in that repeat, if it is a fold of cross-validation."""
 
 
 @dataclass(frozen=True)
 class Scores:
-    """What the `tested` rows got, as [repeat, row] or [repeat, row, member]; and the last stack fitted."""
+    """What the `tested` rows got, as [repeat, row] or [repeat, row, member]."""
 
     tested: Bools
     probability: Floats
     referred: Bools
     members: Floats
     risk_factors_alone: Floats
-    last_stack: Stack
+
+
+def fit_splits(
+    rows: Rows, recipe: Recipe, splits: Sequence[Split], rng: np.random.Generator, progress: Progress
+) -> Iterator[Stack]:
+    """Yield a stack for each split, and last the one to keep: a lone split's own, or else one of all rows.
+
+    Imputation, scaling, PCA, learners, weights and threshold are all fitted without a split's test rows.
+    """
+    stacks = len(splits) + (len(splits) > 1)
+
+    def report(before: int, count: int, done: float) -> None:
+        progress((before + count * done) / stacks)
+
+    if recipe.scheme == "cross-fit" and splits[-1].fold == FOLDS - 1:
+        # The validation's folds serve as the stacks' own, which more than halves the fits.
+        for start in range(0, len(splits), FOLDS):
+            folds = np.argmax([split.test for split in splits[start : start + FOLDS]], axis=0)
+            sealed = [*range(FOLDS), None] if start + FOLDS == len(splits) else range(FOLDS)
+            yield from cross_fit(rows, recipe, folds, sealed, rng, partial(report, start, len(sealed)))
+        return
+    for index, split in enumerate(splits):
+        stack = fit_stack(rows[split.train], recipe, rng, partial(report, index, 1))
+        yield stack
+    yield stack if len(splits) == 1 else fit_stack(rows, recipe, rng, partial(report, len(splits), 1))
 
 
 def score_splits(
     rows: Rows,
     recipe: Recipe,
     splits: Sequence[Split],
+    stacks: Iterator[Stack],
     risk_factors: Sequence[str],
     rng: np.random.Generator,
-    progress: Callable[[float], None],
 ) -> Scores:
-    """Fit everything afresh in each split: imputation, scaling, PCA, learners, weights and threshold."""
+    """Score each split's test rows with the next of the stacks."""
     shape = (splits[-1].repeat + 1, len(rows.y))
     probability, alone, referred = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
     members = np.zeros((*shape, len(recipe.learners)))
-
-    def report_progress(finished: int, done: float) -> None:
-        progress((finished + done) / len(splits))
-
-    for index, split in enumerate(splits):
+    for split in splits:
         train, test, at = rows[split.train], rows.values[split.test], (split.repeat, split.test)
-        stack = fit_stack(train, recipe, rng, partial(report_progress, index))
+        stack = next(stacks)
         prediction = stack.predict(test)
         probability[at], members[at] = prediction.probability, expit(prediction.members)
         referred[at] = prediction.probability >= stack.threshold
         if risk_factors:
             alone[at] = _risk_factor_model(train, test, recipe, risk_factors, rng)
     tested = np.any([split.test for split in splits], axis=0)
-    return Scores(
-        tested, probability[:, tested], referred[:, tested], members[:, tested], alone[:, tested], stack
-    )
+    return Scores(tested, probability[:, tested], referred[:, tested], members[:, tested], alone[:, tested])
 
 
 def fold_inflation(probability: Floats, folds: int) -> float:

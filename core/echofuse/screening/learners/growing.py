@@ -2,9 +2,12 @@
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 
 from echofuse.arrays import Floats, Ints
+
+MAX_BINS = 64  # One bit for each tells which bins a node's rows fill.
 
 
 def grow_tree(
@@ -29,7 +32,8 @@ def grow_tree(
     # Allocated here, because Numba takes as long to compile `np.zeros` as a small cohort takes to fit.
     most, width = 2 * len(rows) + 1, len(bins)
     nodes, spans, steps = np.zeros((most, 3), np.int64), np.zeros((most, 3), np.int64), np.zeros(most)
-    scratch = np.zeros((256, 3)), np.zeros(width), np.zeros(width, np.int64), np.arange(width)
+    by_column = np.zeros(width), np.zeros(width, np.int64), np.arange(width)
+    scratch = np.zeros((MAX_BINS, 3)), np.empty(len(rows), np.uint32), *by_column
     rules = tries, weighted, max_depth, min_leaf, ridge
     grown = _grow(bins, rows, sums, rules, seed, scratch, (nodes, spans, steps, fitted))
     return nodes[:grown].copy(), steps[:grown].copy()
@@ -42,12 +46,12 @@ def _grow(
     sums: Floats,
     rules: tuple[int, bool, int, float, float],
     seed: int,
-    scratch: tuple[Floats, Floats, Ints, Ints],
+    scratch: tuple[Floats, Ints, Floats, Ints, Ints],
     results: tuple[Ints, Ints, Floats, Floats],
 ) -> int:
     """Split nodes breadth first, and count them. `spans` holds each one's part of `rows`, and its depth."""
     tries, weighted, max_depth, min_leaf, ridge = rules
-    histogram, gains, cuts, order = scratch
+    histogram, drawn, gains, cuts, order = scratch
     nodes, spans, steps, fitted = results
     np.random.seed(seed)
     width = len(bins)
@@ -57,30 +61,25 @@ def _grow(
         node += 1
         start, end, depth = spans[node, 0], spans[node, 1], spans[node, 2]
         gradient = curvature = count = 0.0
+        filled = 0
         for index in range(start, end):
             row = rows[index]
             gradient += sums[row, 0]
             curvature += sums[row, 1]
             count += sums[row, 2]
+            drawn[filled] = row
+            filled += sums[row, 2] > 0
         value = gradient / (curvature + ridge)
         steps[node] += value
 
-        seen = varying = 0
+        totals, seen, varying = (gradient, curvature, count), 0, 0
         pure = ridge == 0 and (gradient == 0 or gradient == curvature)
         splittable = depth < max_depth and count >= 2 * min_leaf and not pure
         while splittable and seen < width and (weighted or varying < tries):
             pick = seen + int(np.random.random() * (width - seen))
             order[seen], order[pick] = order[pick], order[seen]
             gains[seen], cuts[seen] = _best_cut(
-                bins[order[seen]],
-                rows[start:end],
-                sums,
-                histogram,
-                gradient,
-                curvature,
-                count,
-                min_leaf,
-                ridge,
+                bins[order[seen]], drawn[:filled], sums, histogram, totals, min_leaf, ridge
             )
             varying += cuts[seen] >= 0
             seen += 1
@@ -92,9 +91,10 @@ def _grow(
             continue
         column, middle = order[best], start
         for index in range(start, end):
-            if bins[column, rows[index]] <= cuts[best]:
-                rows[index], rows[middle] = rows[middle], rows[index]
-                middle += 1
+            # Swapping every row costs less than a branch that cannot be predicted.
+            row = rows[index]
+            rows[index], rows[middle] = rows[middle], row
+            middle += bins[column, row] <= cuts[best]
         nodes[node, 0], nodes[node, 1], nodes[node, 2] = column, cuts[best], grown
         for first, last in ((start, middle), (middle, end)):
             spans[grown, 0], spans[grown, 1], spans[grown, 2] = first, last, depth + 1
@@ -109,35 +109,35 @@ def _best_cut(
     rows: Ints,
     sums: Floats,
     histogram: Floats,
-    gradient: float,
-    curvature: float,
-    count: float,
+    totals: tuple[float, float, float],
     min_leaf: float,
     ridge: float,
 ) -> tuple[float, int]:
     """Return a column's best gain and its cut, or −1 for no cut. The histogram comes and goes empty."""
-    low, high = 255, 0
+    gradient, curvature, count = totals
+    filled = 0
     for row in rows:
-        cell = int(bins[row])
-        histogram[cell, 0] += sums[row, 0]
-        histogram[cell, 1] += sums[row, 1]
-        histogram[cell, 2] += sums[row, 2]
-        low, high = min(low, cell), max(high, cell)
+        cell, g, h, n = bins[row], sums[row, 0], sums[row, 1], sums[row, 2]
+        histogram[cell, 0] += g
+        histogram[cell, 1] += h
+        histogram[cell, 2] += n
+        filled |= 1 << cell
     best, cut = 0.0, -1
     left_gradient = left_curvature = left_count = 0.0
-    for cell in range(low, high + 1):
-        if histogram[cell, 2] == 0:
-            continue
+    while filled:
+        cell = trailing_zeros(filled)
+        filled &= filled - 1
         left_gradient += histogram[cell, 0]
         left_curvature += histogram[cell, 1]
         left_count += histogram[cell, 2]
         histogram[cell, 0] = histogram[cell, 1] = histogram[cell, 2] = 0.0
-        if min_leaf <= left_count <= count - min_leaf:
-            right_gradient = gradient - left_gradient
-            fit = left_gradient * left_gradient / (left_curvature + ridge)
-            fit += right_gradient * right_gradient / (curvature - left_curvature + ridge)
-            if fit > best:
-                best, cut = fit, cell
+        right_gradient = gradient - left_gradient
+        left, right = left_curvature + ridge, curvature - left_curvature + ridge
+        fit = (left_gradient * left_gradient * right + right_gradient * right_gradient * left) / (
+            left * right
+        )
+        better = (fit > best) & (left_count >= min_leaf) & (left_count <= count - min_leaf)
+        best, cut = fit if better else best, cell if better else cut
     return max(best - gradient * gradient / (curvature + ridge), 0.0), cut
 
 

@@ -70,18 +70,19 @@ def newton(x: Floats, y: Floats, loss: Loss, penalty: Floats | float, start: Fit
     beta = np.zeros(x.shape[1]) if start is None else start.coefficients
 
     def evaluate(beta: Floats) -> tuple[float, Floats, Floats]:
-        values, gradient, curvature = loss(x @ beta, y)
+        values, gradient, curvature = loss((x @ beta.astype(x.dtype)).astype(float), y)
         return float(values.sum() + ridge @ beta**2 / 2), gradient, curvature
 
     objective, gradient, curvature = evaluate(beta)
     for _ in range(50):
         curved = np.flatnonzero(curvature > 1e-10)
         rows = x[curved]
-        rows *= np.sqrt(curvature[curved])[:, None]
-        hessian = rows.T @ rows
+        rows *= np.sqrt(curvature[curved], dtype=x.dtype)[:, None]
+        hessian = (rows.T @ rows).astype(float)
+        hessian.flat[:: len(beta) + 1] *= 1 + 100 * np.finfo(x.dtype).eps  # outweighs the product's rounding
         hessian.flat[:: len(beta) + 1] += ridge if len(curved) else np.maximum(ridge, 1)
         factor = cholesky(hessian.T, lower=True, overwrite_a=True, check_finite=False)
-        descent = -(gradient @ x + ridge * beta)
+        descent = -(gradient.astype(x.dtype) @ x + ridge * beta)
         step = cho_solve((factor, True), descent, check_finite=False)
         promised = float(descent @ step)
         for size in 0.5 ** np.arange(40):

@@ -4,14 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import lapack, solve_triangular
+from sklearn.utils import gen_batches
 
 from echofuse.arrays import Bools, Floats, Ints
+from echofuse.screening.learners.growing import MAX_BINS
 from echofuse.screening.learners.newton import Fit, with_intercept
 from echofuse.screening.predictors import Kernel, kernel_matrix
 
 MAX_LANDMARKS = 320
-MAX_BINS = 64
+_ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class KernelFeatures:
     Exact up to MAX_LANDMARKS rows; beyond, Nyström's approximation, whose cost is linear in the rows.
     """
 
-    features: Floats
+    features: NDArray[np.float32]
     landmarks: Floats
     whitener: Floats
     gamma: float
@@ -35,7 +38,10 @@ class KernelFeatures:
         )
         landmarks = candidates[pivots[:rank] - 1]
         whitener = solve_triangular(factor[:rank, :rank], np.eye(rank), lower=True, check_finite=False).T
-        features = with_intercept(kernel_matrix(x, landmarks, gamma, degree) @ whitener)
+        # Single precision halves the memory, and the time of each Hessian.
+        features = np.ones((len(x), rank + 1), np.float32)
+        for rows in gen_batches(len(x), _ROWS_AT_ONCE):
+            features[rows, :-1] = kernel_matrix(x[rows], landmarks, gamma, degree) @ whitener
         return cls(features, landmarks, whitener, gamma, degree)
 
     def predictor(self, fit: Fit) -> Kernel:
