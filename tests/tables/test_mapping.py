@@ -138,3 +138,10 @@ def test_z_alizadeh_sani_gives_all_seven_risk_factors(real_data):
     standard, _ = standardise(table)
     assert standard[list(BLOCKS["clinical"])].notna().all(axis=None)
     assert standard["sex"].sum() == (table["Sex"] == "Male").sum()
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_a_missing_code_of_minus_one_is_not_read_as_yes(kind):
+    table = COHORT.assign(diabetes=np.append(-1, COHORT.diabetes[1:]).astype(int).astype(kind))
+    with pytest.raises(InputError, match="neither no nor yes in data row 1"):
+        standardise(table)

@@ -24,6 +24,9 @@ from echofuse.tables.summary import summarise
         ([0.0, 2.0, 4.0], None, [0, 1, 1]),
         ([0.0, 2.0, 4.0], "4", [0, 0, 1]),
         ([-1, 1], None, [0, 1]),
+        (["-1", "1"], None, [0, 1]),
+        (["≥70%", "<70%"], "≥ 70 %", [1, 0]),
+        (["CAD+", "CAD-"], "cad+", [1, 0]),
         ([True, False], None, [1, 0]),
         ([1.0, 2.0], "2", [0, 1]),
         (["Cad", "Normal"], "normal", [0, 1]),
@@ -38,6 +41,8 @@ def test_outcomes(values, positive, diseased):
     [
         (["yes", "YES", None], None, "only one class"),
         ([1.0, 2.0], None, "which of its values"),
+        (["CAD+", "CAD-"], None, "which of its values"),
+        (["0", "1", "-1"], None, "3 different values"),
         (["A", "B"], None, "which of its values"),
         ([10.5, 11.0, 12.0], None, "3 different values"),
         (["A", "B"], "C", "never has the value"),

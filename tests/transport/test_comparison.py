@@ -125,3 +125,8 @@ def test_angiography_groups_differ_most_in_chest_pain(real_data):
     result = compare_groups(ef.read_table(real_data / "cohorts/z-alizadeh-sani.csv"), "Cath", permutations=39)
     assert (result.p_value, result.sizes) == (0.025, (216, 87))
     assert result.conclusion().endswith("Typical Chest Pain.")
+
+
+def test_levels_that_differ_only_in_case_are_told_apart():
+    table = pd.DataFrame({"genotype": ["AA"] * 5 + ["Aa"] * 6 + ["aa"] * 7, "x": np.cos(np.arange(18))})
+    assert compare_groups(table, "genotype", levels=["AA", "Aa"], permutations=9).sizes == (5, 6)

@@ -18,7 +18,8 @@ from echofuse.fusion.results import Advantage, CentreFit, Errors, FusionComparis
 from echofuse.fusion.rows import filled_by_centre, read_rows
 from echofuse.fusion.smoothing import spread_rows
 from echofuse.fusion.subspaces import Rule
-from echofuse.tables.select import find_column, level_name
+from echofuse.tables.select import find_column, patient_column
+from echofuse.tables.words import level_name
 from echofuse.threads import thread_budget, thread_map, using_threads
 
 MAX_ROWS = 200_000
@@ -50,19 +51,21 @@ def compare_fusion(
     rows = read_rows(table, outcome, columns, positive=positive, exclude=[centre])
     usable = table[centre].notna().to_numpy() & ~np.isnan(rows.y)
     x, y = rows.x[usable], rows.y[usable]
-    centres = table[centre][usable].map(level_name).to_numpy(object)
-    names = {name.casefold(): name for name in pd.unique(centres)}
+    labels = [level_name(label).strip() for label in table[centre][usable]]
+    names = {label.casefold(): label for label in dict.fromkeys(labels)}
 
     def spelt(name: str) -> str:
         return names.get(name.strip().casefold(), name)
 
+    centres = np.array([spelt(label) for label in labels], object)
+    patients = _number_patients(table[usable], centre, centres)
     if new_centre is not None and (new_centre := spelt(new_centre)) not in names.values():
         raise InputError(f'The new centre is not one of those in column "{centre}".')
-    _check_sizes(y, centres, x.shape[1], folds, new_centre)
+    _check_sizes(y, centres, patients, x.shape[1], folds, new_centre)
     pairs = None if connections is None else [[spelt(end) for end in pair] for pair in connections]
 
     fits = _Fits(x, y, centres, n_directions, rule, pairs, new_centre)
-    fold_of = _deal_folds(y, centres, folds, np.random.default_rng(random_state))
+    fold_of = _deal_folds(y, centres, patients, folds, np.random.default_rng(random_state))
     with using_threads(thread_budget() if len(y) >= _THREADED_ROWS else 1):
         # No row is in the last fold, so its fit is the one on every row.
         *trials, (model, _) = thread_map(lambda fold: fits.trial(fold_of == fold), range(folds + 1), progress)
@@ -73,7 +76,7 @@ def compare_fusion(
     complete = filled_by_centre(x, centres, np.ones(len(y), dtype=bool))
     variances = pd.Series(y).groupby(centres).transform("var", ddof=0).to_numpy()
     losses = (predictions - y) ** 2 / variances
-    fused_losses = losses[:, centres != new_centre]
+    fused_losses, fused_patients = losses[:, centres != new_centre], patients[centres != new_centre]
     return FusionComparison(
         outcome=rows.outcome,
         columns=tuple(rows.columns),
@@ -82,8 +85,8 @@ def compare_fusion(
         loadings=model.loadings_,
         dimension_scores=model.scores_,
         errors=_errors(fused_losses),
-        over_pooled=_advantage(fused_losses[1] - fused_losses[0]),
-        over_alone=_advantage(fused_losses[2] - fused_losses[0]),
+        over_pooled=_advantage(fused_losses[1] - fused_losses[0], fused_patients),
+        over_alone=_advantage(fused_losses[2] - fused_losses[0], fused_patients),
         centres=tuple(
             CentreFit(
                 name,
@@ -96,7 +99,7 @@ def compare_fusion(
             for name in names.values()
             for own in [centres == name]
         ),
-        notes=_notes(x, left_out=int((~usable).sum())),
+        notes=_notes(x, patients, left_out=int((~usable).sum())),
     )
 
 
@@ -137,7 +140,9 @@ class _Fits:
         return model, predictions[:, held]
 
 
-def _check_sizes(y: Floats, centres: NDArray[Any], columns: int, folds: int, new_centre: str | None) -> None:
+def _check_sizes(
+    y: Floats, centres: NDArray[Any], patients: Ints, columns: int, folds: int, new_centre: str | None
+) -> None:
     if len(y) > MAX_ROWS:
         raise InputError(f"The table has {len(y):,} rows, and the limit for fusion is {MAX_ROWS:,}.")
     if folds < 2:
@@ -153,16 +158,30 @@ def _check_sizes(y: Floats, centres: NDArray[Any], columns: int, folds: int, new
                 f"Centre {name} has too few rows: {len(outcomes)}, "
                 f"where {columns} predictors and {folds} folds need at least {needed}."
             )
+        if len(np.unique(patients[centres == name])) < folds:
+            raise InputError(
+                f"Centre {name} has fewer patients than the {folds} folds, which split no patient."
+            )
         if outcomes.value_counts().iloc[0] >= len(outcomes) - 1:
             raise InputError(f"Centre {name} has the same outcome in every row, or in all but one.")
 
 
-def _deal_folds(y: Floats, centres: NDArray[Any], folds: int, rng: np.random.Generator) -> Ints:
-    """Deal each centre's rows out in order of outcome, so that every fold has its share of a rare one."""
-    order = np.lexsort((rng.random(len(y)), y, pd.factorize(centres)[0]))
-    fold_of = np.empty(len(y), dtype=int)
-    fold_of[order] = np.arange(len(y)) % folds
-    return fold_of
+def _number_patients(table: pd.DataFrame, centre: str, centres: NDArray[Any]) -> Ints:
+    """One number, from 0 up, for the rows of one patient at one centre. An unlabelled row stands alone."""
+    patient, own = patient_column(table.drop(columns=centre)), np.arange(len(table))
+    if patient is None:
+        return own
+    labels = np.where(table[patient].notna(), pd.factorize(table[patient])[0], len(table) + own)
+    return pd.MultiIndex.from_arrays([centres, labels]).factorize()[0]
+
+
+def _deal_folds(
+    y: Floats, centres: NDArray[Any], patients: Ints, folds: int, rng: np.random.Generator
+) -> Ints:
+    """Deal each centre's patients out in order of outcome, so that every fold has its share of a rare one."""
+    first = np.unique(patients, return_index=True)[1]
+    order = np.lexsort((rng.random(len(first)), y[first], pd.factorize(centres[first])[0]))
+    return order.argsort()[patients] % folds
 
 
 def _link_curves(model: FeatureSpaceFusion, name: str, x: Floats, origin: Floats) -> tuple[Floats, Floats]:
@@ -183,15 +202,18 @@ def _errors(losses: Floats) -> Errors:
     return Errors(fused, pooled, None if math.isnan(alone) else alone)
 
 
-def _advantage(gains: Floats) -> Advantage:
-    mean, margin = float(gains.mean()), float(1.96 * gains.std(ddof=1) / np.sqrt(len(gains)))
+def _advantage(gains: Floats, patients: Ints) -> Advantage:
+    by_patient = pd.Series(gains - gains.mean()).groupby(patients).sum()
+    mean, margin = float(gains.mean()), float(1.96 * by_patient.std() * np.sqrt(len(by_patient)) / len(gains))
     return Advantage(mean, mean - margin, mean + margin)
 
 
-def _notes(x: Floats, left_out: int) -> tuple[str, ...]:
+def _notes(x: Floats, patients: Ints, left_out: int) -> tuple[str, ...]:
     notes = []
     if left_out:
         notes.append(f"Rows left out for lack of a centre or an outcome: {left_out:,}.")
+    if (count := patients.max() + 1) < len(x):
+        notes.append(f"The {len(x):,} rows come from {count:,} patients, each of whom stayed in one fold.")
     if gaps := int(np.isnan(x).sum()):
         notes.append(
             f"Missing predictor values, filled with their centre's mean: {gaps:,} ({gaps / x.size:.1%})."

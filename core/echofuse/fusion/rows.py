@@ -11,7 +11,7 @@ from pandas.api.types import is_numeric_dtype
 
 from echofuse.arrays import Bools, Floats
 from echofuse.tables.select import binary_outcome, find_column, numeric_columns
-from echofuse.tables.words import NO, YES, squash
+from echofuse.tables.words import NO, YES, cell_key
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def read_predictors(
     """The columns' names and values. A chosen column of yes and no becomes 1 and 0."""
     for name in [find_column(table, name) for name in columns or ()]:
         if not is_numeric_dtype(table[name]):
-            words = {word: squash(str(word)) for word in table[name].dropna().unique()}
+            words = {word: cell_key(word) for word in table[name].dropna().unique()}
             if set(words.values()) <= YES | NO:
                 table = table.copy(deep=False)
                 table[name] = table[name].map({word: key in YES for word, key in words.items()}).astype(float)

@@ -10,7 +10,8 @@ from echofuse.errors import InputError
 from echofuse.regression.grouping import read_measurements, rows_by
 from echofuse.regression.pca import WassersteinPCA
 from echofuse.regression.results import DistributionComponents
-from echofuse.tables.select import find_column, level_name, numeric_columns
+from echofuse.tables.select import find_column, numeric_columns
+from echofuse.tables.words import level_name
 
 _LEVELS = np.linspace(0.025, 0.975, 39)
 

@@ -6,7 +6,7 @@ import pandas as pd
 from echofuse.arrays import Bools, Floats
 from echofuse.screening.schema import Feature
 from echofuse.tables.mapping_types import Dialogue
-from echofuse.tables.words import NO, UNKNOWN, YES, level_name, squash
+from echofuse.tables.words import NO, UNKNOWN, YES, cell_key
 
 _MALE = frozenset({"m", "male", "man", "men", "masculin", "masculino", "homme", "mannlich", "男"})
 _FEMALE = frozenset({"f", "female", "fmale", "w", "woman", "women", "feminin", "femme", "weiblich", "女"})
@@ -24,7 +24,7 @@ def to_flags(column: pd.Series, feature: Feature, dialogue: Dialogue, *, one_is_
     Tables code sex as 0 and 1 either way round, so those are read only when `one_is_male`.
     """
     codes, distinct = pd.factorize(column)
-    words = [level_name(value) if isinstance(value, float) else squash(str(value)) for value in distinct]
+    words = [cell_key(value) for value in distinct]
     ones, zeros = (
         (_MALE, _FEMALE) if feature.name == "sex" else (YES | {"smoker"}, NO | {"nonsmoker", "none"})
     )

@@ -11,30 +11,11 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from echofuse.arrays import Floats
 from echofuse.errors import InputError
 from echofuse.readers.dates import looks_like_dates
-from echofuse.tables.words import NO, UNKNOWN, YES, level_name, names_an_identifier, squash
-
-__all__ = [
-    "Outcome",
-    "binary_outcome",
-    "find_column",
-    "identifier_columns",
-    "level_name",
-    "numeric_columns",
-    "patient_column",
-]
+from echofuse.tables.words import NO, UNKNOWN, YES, cell_key, level_name, names_an_identifier, squash
 
 _DISEASED = YES | {
-    "cad",
-    "chd",
-    "ihd",
-    "case",
-    "disease",
-    "diseased",
-    "abnormal",
-    "stenosis",
-    "sick",
-    "event",
-}
+    "cad", "chd", "ihd", "case", "disease", "diseased", "abnormal", "stenosis", "sick", "event"
+}  # fmt: skip
 _HEALTHY = NO | {"normal", "control", "healthy", "none", "nocad", "noncad", "nochd", "nonchd", "nodisease"}
 _PATIENT_NAMES = (  # the surest first
     r"(patient|pat|pt|subject|subj|participant|person)(id|no|nr|num|number|code|identifier)?",
@@ -122,8 +103,7 @@ def binary_outcome(column: pd.Series, positive: str | None = None) -> Outcome:
     """
     codes, distinct = pd.factorize(column)
     spellings = [level_name(value) for value in distinct]
-    keys = [spelling if is_numeric_dtype(column) else squash(spelling) for spelling in spellings]
-    keys = [key.casefold() for key in keys]
+    keys = [cell_key(value) for value in distinct]
     levels = {
         key: spelling for key, spelling in sorted(zip(keys, spellings, strict=True)) if key not in UNKNOWN
     }
@@ -146,8 +126,7 @@ def _diseased_levels(levels: set[str], positive: str | None, title: str) -> set[
     if len(levels) > 2 and not is_grade and not levels <= _DISEASED | _HEALTHY:
         raise InputError(f"{title} has {len(levels)} different values, and an outcome needs two.")
     if positive is not None:
-        asked = {squash(str(part)) for part in str(positive).split(",")}
-        for named in ({level_name(positive).removesuffix(".0").casefold()}, asked):
+        for named in ({cell_key(positive)}, {cell_key(part) for part in str(positive).split(",")}):
             if named < levels:
                 # "yes" also stands for the "Y" and "1" of the same column.
                 synonyms = (levels & words for words in (_DISEASED, _HEALTHY) if named <= words)

@@ -18,12 +18,19 @@ _IDENTIFIER_NAMES = re.compile(
     r"(first|last|full|given|family|file)?name|index|row|rownames|unnamed\d*|initials|email|phone|address|"
     r"dob|#|编号|姓名|住院号"
 )
+_MEANINGFUL = re.compile(r"[^\W_]|[<>≤≥+]|^-|-$|(?<=\d)\.(?=\d)")
 
 
 def squash(text: str) -> str:
     """Letters and digits only, without case or accents: "Mid-Antérior " becomes "midanterior"."""
     plain = unicodedata.normalize("NFKD", text).casefold()
     return "".join(filter(str.isalnum, plain)) or plain.strip()
+
+
+def cell_key(value: object) -> str:
+    """A cell squashed, but for the signs that change its meaning: "-1", "<50%" and "CAD+" keep theirs."""
+    plain = unicodedata.normalize("NFKD", level_name(value)).casefold().replace("−", "-").strip()
+    return "".join(_MEANINGFUL.findall(plain.removesuffix(".0"))) or plain
 
 
 def split_words(name: str) -> list[str]:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from echofuse.arrays import Bools, Floats
 from echofuse.errors import InputError
-from echofuse.tables.select import find_column, level_name, numeric_columns, patient_column
+from echofuse.tables.select import find_column, numeric_columns, patient_column
 from echofuse.tables.summary import is_simulated
-from echofuse.tables.words import UNKNOWN, squash
+from echofuse.tables.words import UNKNOWN, level_name, squash
 from echofuse.transport.points import as_points, standardise
 from echofuse.transport.results import ColumnDifference, Dropped, GroupComparison, Method, TransportPicture
 from echofuse.transport.two_sample import two_sample_test
@@ -129,9 +129,7 @@ def _two_levels(column: pd.Series, asked: Sequence[str] | None) -> tuple[str, st
         level_name(value) for value in (distinct.sort_values() if column.dtype.kind in "biufM" else distinct)
     ]
     if asked:
-        spellings = {level.casefold(): level for level in found}
-        typed = [level_name(level).strip().casefold() for level in asked]
-        picked = [spellings.get(level) or spellings.get(level.removesuffix(".0")) for level in typed]
+        picked = [_as_found(level_name(level).strip(), found) for level in asked]
         if len(picked) != 2 or picked[0] is None or picked[1] is None or picked[0] == picked[1]:
             raise InputError(f'Name two different values that column "{column.name}" has.')
         return picked[0], picked[1]
@@ -146,6 +144,14 @@ def _two_levels(column: pd.Series, asked: Sequence[str] | None) -> tuple[str, st
             f'Column "{column.name}" has fewer than two values, so there are no groups to compare.'
         )
     return found[0], found[1]
+
+
+def _as_found(typed: str, found: list[str]) -> str | None:
+    """The level that is meant. Case counts only where it tells levels apart, as in "Aa" and "aa"."""
+    if typed in found:
+        return typed
+    alike = [level for level in found if level.casefold() in (typed.casefold(), typed.removesuffix(".0"))]
+    return alike[0] if len(alike) == 1 else None
 
 
 def _measurements(
