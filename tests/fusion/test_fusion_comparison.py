@@ -49,6 +49,27 @@ def test_the_number_of_threads_changes_nothing():
     assert results[0].errors == results[1].errors
 
 
+def test_patients_entered_three_times_cannot_lift_noise():
+    once = paradox(40).assign(y=np.random.default_rng(1).normal(size=120), patient=np.tile(range(40), 3))
+    labelled, unlabelled = (
+        compare_fusion(pd.concat([table] * 3), "site", "y", n_directions=3, folds=3)
+        for table in (once, once.drop(columns="patient"))
+    )
+    assert unlabelled.errors.fused < 0.9 < 1 < labelled.errors.fused
+    assert "360 rows come from 120 patients" in labelled.notes[0]
+
+
+def test_a_centre_spelt_two_ways_is_one_centre():
+    table = paradox(40)
+    table.loc[:4, "site"] = "NORTH "
+    result = compare_fusion(table, "site", "y", n_directions=1, folds=3)
+    assert [(centre.name, centre.rows) for centre in result.centres] == [
+        ("North", 40),
+        ("South", 40),
+        ("West", 40),
+    ]
+
+
 def test_gaps_words_and_identifiers():
     table = paradox().assign(patient_id=np.arange(270) * 3, y=lambda t: np.where(t.y > 0, "CAD", "Normal"))
     table.loc[table.site == "West", "c"] = np.nan
@@ -67,6 +88,7 @@ def test_gaps_words_and_identifiers():
         (paradox().assign(site="One"), {}, "at least two centres"),
         (paradox(), {"connections": [("North", "South")]}, "disconnected"),
         (paradox(), {"new_centre": "East"}, "new centre is not one"),
+        (paradox().assign(patient=np.arange(270) % 4), {}, "fewer patients than the 5 folds"),
         (paradox().assign(y=1.0), {}, "same outcome"),
     ],
 )

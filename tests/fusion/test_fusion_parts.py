@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.linalg import subspace_angles
@@ -7,7 +9,7 @@ from echofuse.fusion import mave
 from echofuse.fusion.centre import Centre
 from echofuse.fusion.network import connect
 from echofuse.fusion.polynomials import polynomial
-from echofuse.fusion.protocol import first_round, next_round
+from echofuse.fusion.protocol import first_round, next_round, reopened
 from echofuse.fusion.smoothing import Smoother
 from echofuse.fusion.subspaces import mean_space, orthonormal, subspace_error
 from echofuse.simulate.multi_index import simulate_centres
@@ -97,3 +99,13 @@ def test_rounds_settle_where_the_summed_normal_equations_do():
     )
     assert np.linalg.norm(summed.solve(0)) < 0.015
     assert min(np.linalg.norm(own.solve(0)) for own in (first, second)) > 0.05
+
+
+def test_a_centre_that_comes_back_in_the_closing_round_is_heard():
+    data = simulate_centres(["product"] * 3, rows=150)
+    centres = [Centre(data.x[data.centres == k], data.y[data.centres == k], np.ones(10)) for k in range(3)]
+    current, fuse = first_round(10, 2), partial(mean_space, rule="eigenvector")
+    while current.stage != "closing":
+        current = next_round(current, [centre.report(current) for centre in centres[:2]], fuse)
+    after = next_round(reopened(current), [centre.report(current) for centre in centres], fuse)
+    assert after.stage == "refining"

@@ -67,6 +67,16 @@ def test_a_patient_counts_once(analysis):
     assert "424 later rows" in doubled.notes[0]
 
 
+def test_centres_that_each_count_from_one_share_no_patients(analysis):
+    renumbered = COHORT.assign(patient_id=COHORT.groupby("centre").cumcount() + 1)
+    assert analyse_cohort(renumbered, "chd").features == analysis.features
+
+
+def test_a_patient_whose_first_visit_has_no_outcome_still_counts(analysis):
+    visits = pd.concat([COHORT.assign(chd=None), COHORT], ignore_index=True)
+    assert analyse_cohort(visits, "chd").features == analysis.features
+
+
 def test_a_cohort_without_strain(real_data):
     result = analyse_cohort(read_table(real_data / "cohorts/z-alizadeh-sani.csv"), "Cath")
     assert (result.diseased, result.positive, result.components) == (216, "Cad", ())

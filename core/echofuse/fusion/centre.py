@@ -45,12 +45,17 @@ class Centre:
 
     def report(self, current: Round) -> Report:
         """Do this centre's part of the round."""
-        if current.stage == "refining":
-            bases = {q: self._step(q, current) for q in current.dimensions}
-            scores = {q: self._memory[q].score for q in current.dimensions}
+        if current.stage == "opening":
+            bases = scored = self._fit_alone(current.dimensions)
         else:
-            bases = self._fit_alone(current.dimensions) if current.stage == "opening" else current.bases
-            scores = {q: mave.score(self._x, self._y, basis) for q, basis in bases.items()}
+            # The closing round steps too, since a centre that comes back in it reopens the fusion.
+            bases, scored = {q: self._step(q, current) for q in current.dimensions}, current.bases
+        scores = {
+            q: self._memory[q].score
+            if current.stage == "refining"
+            else mave.score(self._x, self._y, scored[q])
+            for q in bases
+        }
         return Report(len(self._y), bases, scores)
 
     def _fit_alone(self, dimensions: tuple[int, ...]) -> dict[int, Floats]:

@@ -31,7 +31,7 @@ class CentreFit:
 
 @dataclass(frozen=True)
 class Advantage:
-    """How much lower fusion's error is than another fit's, with a 95% interval over the held-out rows."""
+    """How much lower fusion's error is than another fit's, with a 95% interval over the held-out patients."""
 
     estimate: float
     low: float

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from echofuse.arrays import Bools
+from echofuse.arrays import Bools, Floats
 from echofuse.errors import InputError
 from echofuse.screening.cohort_results import (
     BlockTest,
@@ -16,6 +16,7 @@ from echofuse.screening.cohort_results import (
     NumericTest,
 )
 from echofuse.screening.cohort_tests import adjust, compare_feature, hotelling_p_value
+from echofuse.screening.patients import find_centre, patient_labels
 from echofuse.screening.schema import BLOCK_LABELS, BLOCKS, FEATURES, SEGMENTAL_BLOCKS
 from echofuse.tables.mapping import standardise
 from echofuse.tables.mapping_types import MappingChoices
@@ -45,13 +46,10 @@ def analyse_cohort(
     outcome, simulated = find_column(table, outcome), is_simulated(table)
     table, mapping = standardise(table, choices)
     outcome_column = find_column(table, mapping.standard_name(outcome))
-    table, notes = _one_row_each(table)
     labels = binary_outcome(table[outcome_column], positive)
-    known = ~np.isnan(labels.diseased)
-    if not known.all():
-        notes.append(f"{(~known).sum()} rows without an outcome were left out.")
-    diseased = labels.diseased[known] == 1
-    columns = table.drop(columns=[outcome_column, *identifier_columns(table)])[known]
+    kept, notes = _one_row_each(table, labels.diseased)
+    diseased = labels.diseased[kept] == 1
+    columns = table.drop(columns=[outcome_column, *identifier_columns(table)])[kept]
     columns = columns.mask(columns.isin([np.inf, -np.inf]))
 
     tests = [test for name in columns if (test := compare_feature(columns[name], diseased, numeric_test))]
@@ -75,12 +73,15 @@ def analyse_cohort(
     )
 
 
-def _one_row_each(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Keep each patient's first row, because the tests count every row as a new patient."""
-    patient = patient_column(table)
-    if patient is None or not (repeats := table[patient].duplicated() & table[patient].notna()).any():
-        return table, []
-    return table[~repeats], [f'{repeats.sum()} later rows of the same "{patient}" were left out.']
+def _one_row_each(table: pd.DataFrame, y: Floats) -> tuple[Bools, list[str]]:
+    """Keep each patient's first row with an outcome, because the tests count every row as a new patient."""
+    kept, patient = ~np.isnan(y), patient_column(table)
+    notes = [] if kept.all() else [f"{(~kept).sum()} rows without an outcome were left out."]
+    labels = patient_labels(table[kept], patient, find_centre(table), y[kept])
+    if labels is not None and (repeats := labels.duplicated() & labels.notna()).any():
+        kept[np.flatnonzero(kept)[repeats]] = False
+        notes.append(f'{repeats.sum()} later rows of the same "{patient}" were left out.')
+    return kept, notes
 
 
 def _present(table: pd.DataFrame, names: tuple[str, ...]) -> list[str]:
