@@ -19,7 +19,7 @@ from echofuse.threads import thread_budget, thread_map, using_threads
 
 Progress = Callable[[float], None]
 
-MIN_PATIENTS_PER_CLASS = 5
+_FEWEST_OF_A_CLASS = 5
 FOLDS = 5
 THESIS_SECOND_STEP_SHARE = 72 / 360
 THESIS_FIRST_STEP_SHARE = 58 / 288
@@ -124,10 +124,10 @@ def _check(rows: Rows, recipe: Recipe) -> None:
     if not 0 < recipe.sensitivity < 1:
         raise InputError("The sensitivity must lie between 0 and 1, such as 0.9.")
     healthy, diseased = count_patients(rows.y, rows.patients)
-    if min(healthy, diseased) < MIN_PATIENTS_PER_CLASS:
+    if min(healthy, diseased) < _FEWEST_OF_A_CLASS:
         raise InputError(
             f"Too few patients to train on: {diseased} with the outcome and {healthy} without, once any "
-            f"validation rows are set aside. Each fit needs at least {MIN_PATIENTS_PER_CLASS} of each."
+            f"validation rows are set aside. Each fit needs at least {_FEWEST_OF_A_CLASS} of each."
         )
 
 

@@ -49,7 +49,7 @@ def patient_labels(
 
 def number_patients(labels: pd.Series | None, values: Floats) -> Ints:
     """Give rows one number if they share a patient label, or are copies that chance cannot explain."""
-    numbers = duplicate_groups(values)
+    numbers = _duplicate_groups(values)
     if labels is None:
         return numbers
     own = len(labels) + np.arange(len(labels))
@@ -62,7 +62,7 @@ def number_patients(labels: pd.Series | None, values: Floats) -> Ints:
             return pd.factorize(numbers)[0]
 
 
-def duplicate_groups(values: Floats) -> Ints:
+def _duplicate_groups(values: Floats) -> Ints:
     """One number for each set of identical rows, unless the table is so narrow that strangers often match."""
     frame = pd.DataFrame(values)
     chances = [(frame[column].value_counts(normalize=True, dropna=False) ** 2).sum() for column in frame]

@@ -12,6 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from echofuse.arrays import Floats, Ints
+from echofuse.distances import squared_distances
 
 # Three-point Gauss-Legendre rule on [0, 1].
 _PATH = ((0.5 - 0.15**0.5, 5 / 18), (0.5, 8 / 18), (0.5 + 0.15**0.5, 5 / 18))
@@ -24,13 +25,6 @@ def expit(log_odds: Floats | float) -> Floats:
 def logit(probability: Floats | float) -> Floats:
     probability = np.clip(probability, 1e-12, 1 - 1e-12)
     return np.log(probability / (1 - probability))
-
-
-def squared_distances(a: Floats, b: Floats) -> Floats:
-    distances = a @ (-2 * b.T)
-    distances += np.einsum("ij,ij->i", a, a)[:, None]
-    distances += np.einsum("ij,ij->i", b, b)
-    return distances
 
 
 def kernel_matrix(a: Floats, b: Floats, gamma: float, degree: int) -> Floats:

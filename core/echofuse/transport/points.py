@@ -73,11 +73,3 @@ def scrambled_ranks(points: Floats) -> Ints:
     distinct, which = np.unique(points, axis=0, return_inverse=True)
     # A seed of its own: a later shuffle with the same one would put the points back in sorted order.
     return np.random.default_rng(0x5C4A3B1E).permutation(len(distinct))[which]
-
-
-def squared_distances(a: Floats, b: Floats) -> Floats:
-    """All pairs' squared distances, for points near the origin."""
-    squares = a @ (-2 * b.T)
-    squares += (a**2).sum(axis=1)[:, None]
-    squares += (b**2).sum(axis=1)
-    return np.maximum(squares, 0, out=squares)

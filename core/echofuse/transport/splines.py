@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from echofuse.arrays import Floats
-from echofuse.transport.points import squared_distances
+from echofuse.distances import squared_distances
 
 Basis = Callable[[Floats], Floats]
 

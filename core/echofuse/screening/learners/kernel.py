@@ -3,9 +3,10 @@
 import numpy as np
 
 from echofuse.arrays import Floats
+from echofuse.distances import squared_distances
 from echofuse.screening.learners.newton import best_evidence, hinge_loss, newton
 from echofuse.screening.learners.sample import KernelFeatures, Sample
-from echofuse.screening.predictors import Kernel, Neighbours, squared_distances
+from echofuse.screening.predictors import Kernel, Neighbours
 
 MAX_NEIGHBOUR_ROWS = 4000
 
