@@ -114,6 +114,13 @@ def test_accents_survive_windows_encoding():
     assert read(content.encode("cp1252")).equals(read(content))
 
 
+@pytest.mark.parametrize("rows", [1, 2, 30])
+@pytest.mark.parametrize(("sign", "encoding"), [("−", "utf-8"), ("–", "cp1252")])
+def test_typographic_minus_signs_are_not_taken_for_garbled_text(sign, encoding, rows):
+    plain = simulate_cohort(30).head(rows).filter(regex="pss|ssr|age").to_csv(index=False)
+    pd.testing.assert_frame_equal(read(plain.replace("-", sign).encode(encoding)), read(plain))
+
+
 def test_a_date_that_reads_both_ways_is_not_guessed():
     assert read("seen,age\n01/02/2024,61\n")["seen"].tolist() == ["01/02/2024"]
 

@@ -69,6 +69,14 @@ def test_the_workbook_names_its_patient_and_segments():
     assert export.features["pss_9"] == pytest.approx(-12 * shape(0.36), abs=0.01)
 
 
+def test_a_trace_pasted_with_no_break_spaces_reads_the_same():
+    pasted = trace_text().replace(b" ", "\u00a0".encode())
+    assert (
+        read_strain_export(pasted, view="a4c").features
+        == read_strain_export(trace_text(), view="a4c").features
+    )
+
+
 def test_measurements_match_the_closed_form():
     features = read_strain_export(trace_text(), view="a4c").features
     assert features["pss_3"] == pytest.approx(-10 * shape(0.36), abs=0.01)

@@ -8,6 +8,7 @@ from echofuse import segments
 from echofuse.arrays import Floats
 from echofuse.echo.results import View
 from echofuse.errors import InputError
+from echofuse.readers.columns import clean
 from echofuse.readers.exported_curves import (
     VIEW_OF,
     measure_curve,
@@ -30,7 +31,7 @@ _MARKER_TOLERANCE_MS = 0.6
 
 
 def is_trace_text(sheets: list[Sheet]) -> bool:
-    return any(_TITLE.match(" ".join(row)) for row in sheets[0].rows[:5])
+    return any(_TITLE.match(clean(" ".join(row))) for row in sheets[0].rows[:5])
 
 
 def is_workbook(sheets: list[Sheet]) -> bool:
@@ -50,7 +51,7 @@ def refuse_wall_points(sheets: list[Sheet], view: View | None, closure_ms: float
 def read_trace_text(sheets: list[Sheet], view: View | None, closure_ms: float | None) -> StrainExport:
     """Read one view's strain or strain rate. Segments come as colours, so the view must be told."""
     # Tabs, spaces or a spreadsheet's cells: no name or number holds a space, so all split alike.
-    lines = [line for row in sheets[0].rows if (line := " ".join(row).strip())]
+    lines = [line for row in sheets[0].rows if (line := clean(" ".join(row)))]
     header = next(
         (i for i, line in enumerate(lines[:10]) if re.match(r"time ?\(s\)", line, re.IGNORECASE)), None
     )

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import zipfile
 import zlib
@@ -9,19 +10,17 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
 
 from charset_normalizer import from_bytes
-from defusedxml import DefusedXmlException, ElementTree
 
 from echofuse.errors import InputError
-from echofuse.readers.table_limits import MAX_BYTES, MAX_UNPACKED_BYTES, MAX_XML_BYTES, check_size
+from echofuse.readers.spreadsheet_xml import read_spreadsheet_xml
+from echofuse.readers.table_limits import MAX_BYTES, MAX_UNPACKED_BYTES, check_size
 from echofuse.readers.workbook import read_workbook
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 _SEPARATORS = "\t;|,"  # the comma is last because it also writes decimals
 _SNIFFED_ROWS = 200
-_SPREADSHEET = "{urn:schemas-microsoft-com:office:spreadsheet}"
 _NOT_A_TABLE = (
     "This is not a table that can be read. Save it as CSV, TSV or an Excel workbook (.xlsx or .xls)."
 )
@@ -51,7 +50,8 @@ def load(source: str | Path | bytes) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    matches = from_bytes(data, cp_isolation=_ENCODINGS)
+    # A table is mostly signs and digits, which the library would otherwise discard as garbled.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
     if not matches:
         raise InputError(_NOT_A_TABLE)
     # The library's ranking puts Windows-1252 above UTF-8 when the only special character is a minus sign.
@@ -72,7 +72,9 @@ def _text(data: bytes) -> list[Sheet]:
         raise InputError(f"This is a {'PDF' if data.startswith(b'%PDF') else 'DICOM'} file, not a table.")
     text = decode(data)
     if re.match(r"\s*<(\?xml|Workbook|!DOCTYPE|html)", text, re.IGNORECASE):
-        return _spreadsheet_xml(text)
+        if sheets := read_spreadsheet_xml(text):
+            return [Sheet(*sheet) for sheet in sheets]
+        raise InputError(_NOT_A_TABLE)
     if re.match(r'\s*(\[\s*)?\{\s*"', text) or len(re.findall("[\x00-\x08]", text[:1000])) > 50:
         raise InputError(_NOT_A_TABLE)
     return [_delimited(text)]
@@ -100,8 +102,9 @@ def _find_separator(start: str) -> str:
     """The separator that cuts the most rows into the same number of cells."""
     lines = [line for line in islice(io.StringIO(start, newline=None), _SNIFFED_ROWS) if line.strip()]
 
+    unquoted = re.sub(r'"[^"]*"', "", "".join(lines)).splitlines()
+
     def agreeing_rows(separator: str) -> float:
-        unquoted = re.sub(r'"[^"]*"', "", "".join(lines)).splitlines()
         counts = Counter(line.count(separator) for line in unquoted if separator in line)
         return max(counts.values(), default=0) + 0.1 * counts.total()
 
@@ -140,32 +143,3 @@ def _unzip(data: bytes) -> list[Sheet]:
 
 def _workbook(data: bytes) -> list[Sheet]:
     return [Sheet(name, rows) for name, rows in read_workbook(data).items()]
-
-
-def _spreadsheet_xml(text: str) -> list[Sheet]:
-    if len(text) > MAX_XML_BYTES:
-        raise InputError(f"The file is larger than the limit of {MAX_XML_BYTES >> 20} MB for XML.")
-    if text.count("<") > MAX_XML_BYTES // 16:
-        raise InputError(f"The XML has more than the limit of {MAX_XML_BYTES // 16:,} tags.")
-    try:
-        root = ElementTree.fromstring(text.lstrip(), forbid_dtd=True)
-    except (ParseError, DefusedXmlException):
-        raise InputError("The XML is cut short or malformed, or declares a document type.") from None
-    sheets, cells = [], 0
-    for worksheet in root.iterfind(f"{_SPREADSHEET}Worksheet"):
-        rows = []
-        for row in worksheet.iterfind(f"{_SPREADSHEET}Table/{_SPREADSHEET}Row"):
-            texts: list[str] = []
-            for cell in row.iterfind(f"{_SPREADSHEET}Cell"):
-                # Index, counted from 1, skips empty cells.
-                index = cell.get(f"{_SPREADSHEET}Index", "")[:9]
-                skipped = max(0, int(index) - 1 - len(texts)) if index.isdecimal() else 0
-                cells += skipped + 1
-                check_size(columns=len(texts) + skipped, cells=cells)
-                content = cell.find(f"{_SPREADSHEET}Data")
-                texts += [""] * skipped + ["" if content is None else "".join(content.itertext())]
-            rows.append(texts)
-        sheets.append(Sheet(worksheet.get(f"{_SPREADSHEET}Name", ""), rows))
-    if not sheets:
-        raise InputError(_NOT_A_TABLE)
-    return sheets
