@@ -53,14 +53,23 @@ class Identity:
             return "record number"
         if self.birth_date and other.birth_date and self.birth_date != other.birth_date:
             return "birth date"
-        mine, theirs = set(words(self.name or "")), set(words(other.name or ""))
+        mine, theirs = _name_parts(self.name), _name_parts(other.name)
         return None if mine <= theirs or theirs <= mine else "name"
 
 
 def words(text: str) -> list[str]:
-    """Split text as search and matching see it: with no letter case, accents or punctuation."""
+    """Split text as search sees it: with no letter case, accents or punctuation."""
     letters = unicodedata.normalize("NFKD", text.casefold())
     return re.findall(r"[^\W_]+", "".join(letter for letter in letters if not unicodedata.combining(letter)))
+
+
+def _name_parts(name: str | None) -> set[str]:
+    """Indic and Thai vowels are marks too, but unlike an accent they make another name."""
+    letters = unicodedata.normalize("NFKD", (name or "").casefold())
+    bare = (letter for letter in letters if not unicodedata.combining(letter))
+    return set(
+        "".join(letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in bare).split()
+    )
 
 
 def _stated(text: str | None) -> str | None:
