@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import sqlalchemy as sa
+from pydantic_core import to_json
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from echofuse_backend.settings import Settings
@@ -124,6 +125,7 @@ def create_engine(settings: Settings) -> sa.Engine:
         url if embedded else url.set(drivername="postgresql+psycopg"),
         connect_args={"timeout": 30} if embedded else {"connect_timeout": 5},
         hide_parameters=True,  # they may hold a patient's name
+        json_serializer=lambda value: to_json(value).decode(),  # three times as fast as the standard library
         pool_pre_ping=not embedded,
         pool_size=CONNECTIONS,
     )

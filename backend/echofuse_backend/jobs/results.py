@@ -4,16 +4,19 @@ import json
 from dataclasses import replace
 from typing import Any
 
+from sqlalchemy import Text, cast, select
 from starlette.responses import Response
 
 from echofuse.records import from_record
+from echofuse.tables import summary
+from echofuse_backend.database import Db
 from echofuse_backend.errors import Conflict, NotFound
 from echofuse_backend.exports import Format, Table, attachment, download, plain
 from echofuse_backend.jobs.models import Job, State
 from echofuse_backend.jobs.presentation import Presentation
 from echofuse_backend.jobs.registry import kind_named
 from echofuse_backend.jobs.schemas import (
-    JobDetail,
+    JobProvenance,
     PresentedChart,
     PresentedFact,
     PresentedResult,
@@ -27,6 +30,14 @@ def typed_result(job: Job) -> Any:
     if job.state is not State.SUCCEEDED:
         raise Conflict(f"The job has no result: its state is {job.state}.")
     return from_record(kind_named(job.kind).result, job.result)
+
+
+def detail_json(db: Db, job: Job) -> bytes:
+    """A `JobDetail`. The result may take megabytes, so it is passed on as stored, and never parsed."""
+    stored = select(cast(Job.result, Text)).where(Job.id == job.id)
+    result = db.scalar(stored) if job.state is State.SUCCEEDED else None
+    rest = JobProvenance.model_validate(job).model_dump_json().removesuffix("}")
+    return f'{rest},"result":{result or "null"}}}'.encode()
 
 
 def present(job: Job) -> Presentation:
@@ -49,7 +60,7 @@ def as_json(shown: Presentation) -> PresentedResult:
     )
 
 
-def download_result(job: Job, format: Format, table: int | None = None) -> Response:
+def download_result(db: Db, job: Job, format: Format, table: int | None = None) -> Response:
     """The whole result with its provenance, or just one of its tables, counted from 0."""
     shown = present(job)
     stem = f"{'simulated-' if job.simulated else ''}{job.kind}-{job.id[:8]}"
@@ -58,18 +69,18 @@ def download_result(job: Job, format: Format, table: int | None = None) -> Respo
             raise NotFound(f"The result has {len(shown.tables)} tables, counted from 0.")
         return download([_alone(shown.tables[table], job)], format, f"{stem}-{table}")
     if format is Format.JSON:
-        return attachment(
-            JobDetail.model_validate(job).model_dump_json().encode(), f"{stem}.json", "application/json"
-        )
+        return attachment(detail_json(db, job), f"{stem}.json", "application/json")
     return download([summary_table(shown), *shown.tables, _provenance(job)], format, stem)
 
 
 def _alone(table: Table, job: Job) -> Table:
     """Away from its summary, a simulated table carries the mark that it keeps when uploaded again."""
-    if not job.simulated or "data_origin" in table.columns:
+    if not job.simulated or summary.ORIGIN_COLUMN in table.columns:
         return table
     return replace(
-        table, columns=[*table.columns, "data_origin"], rows=[[*row, "simulated"] for row in table.rows]
+        table,
+        columns=[*table.columns, summary.ORIGIN_COLUMN],
+        rows=[[*row, summary.SIMULATED] for row in table.rows],
     )
 
 

@@ -54,9 +54,9 @@ def list_jobs(
     return service.list_jobs(db, user, paging, state=state, kind=kind)
 
 
-@router.get("/jobs/{job_id}")
-def read_job(job_id: str, db: Database, user: Analyst) -> JobDetail:
-    return JobDetail.model_validate(service.get_job(db, user, job_id))
+@router.get("/jobs/{job_id}", response_model=JobDetail)
+def read_job(job_id: str, db: Database, user: Analyst) -> Response:
+    return Response(results.detail_json(db, service.get_job(db, user, job_id)), media_type="application/json")
 
 
 @router.post("/jobs/{job_id}/cancel")
@@ -87,4 +87,4 @@ def download_result(
         int | None, Query(ge=0, description="Only this table of the result, counted from 0.")
     ] = None,
 ) -> Response:
-    return results.download_result(service.get_job(db, user, job_id), format, table)
+    return results.download_result(db, service.get_job(db, user, job_id), format, table)

@@ -37,11 +37,14 @@ class Input(Schema):
     sha256: str | None
 
 
-class JobDetail(JobSummary):
+class JobProvenance(JobSummary):
     params: dict[str, Any]
     inputs: list[Input]
     seed: int | None
     version: str | None = Field(description="The version of Echofuse that computed the result.")
+
+
+class JobDetail(JobProvenance):
     result: dict[str, Any] | None
 
 
