@@ -50,18 +50,18 @@ class Coordinator:
             )
         return assignment
 
-    def take_part(self, answer: Callable[[Round], Report]) -> Round:
-        """Answer each round until the federation finishes, and return its last."""
+    def take_part(self, answer: Callable[[Round], Report], *, simulated: bool) -> tuple[Round, bool]:
+        """Answer each round until the end. Return the last, and whether any hospital's table is simulated."""
         assignment, pause = self.check_in(), _FIRST_PAUSE_S
         while (current := from_record(Round, assignment["round"])).stage != "finished":
             if assignment["reported"]:
                 time.sleep(pause)
                 assignment, pause = self.check_in(), min(1.3 * pause, _LONGEST_PAUSE_S)
             else:
-                report = to_record(answer(current))
+                report = to_record(answer(current)) | ({"simulated": True} if simulated else {})
                 assignment, pause = self._send("PUT", f"/reports/{current.number}", report), _FIRST_PAUSE_S
                 self._say(f"Round {current.number} ({current.stage}): reported.")
-        return current
+        return current, assignment["simulated"]
 
     def _send(self, method: str, path: str, body: object = None) -> dict[str, Any]:
         if self._log and body:

@@ -24,6 +24,10 @@ class Federation(Record):
         back_populates="federation", cascade="all, delete-orphan", order_by="Hospital.name"
     )
 
+    @property
+    def simulated(self) -> bool:
+        return any(hospital.report and hospital.report.get("simulated") for hospital in self.hospitals)
+
 
 class Hospital(Record):
     __tablename__ = "federation_hospitals"

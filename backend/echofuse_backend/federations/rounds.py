@@ -122,5 +122,6 @@ def _assignment(hospital: Hospital) -> Assignment:
         hospital=hospital.name,
         plan=Plan.model_validate(federation.plan),
         round=current,
+        simulated=federation.simulated,
         reported=hospital.reported_round == current.number,
     )

@@ -89,6 +89,7 @@ class FederationView(Schema):
     plan: Plan
     round: int
     stage: Stage
+    simulated: bool = Field(description="Whether any hospital has reported that its table is simulated.")
     hospitals: list[HospitalView]
     result: Fused | None
 
@@ -111,6 +112,7 @@ class HospitalReport(Schema):
     rows: int = Field(ge=1, le=10**9)
     bases: dict[int, Basis] = Field(max_length=MAX_DIRECTIONS)
     scores: dict[int, Annotated[float, Field(ge=0, le=1e9)]] = Field(max_length=MAX_DIRECTIONS)
+    simulated: bool = False
 
 
 class Assignment(Schema):
@@ -120,4 +122,5 @@ class Assignment(Schema):
     hospital: str
     plan: Plan
     round: Round
+    simulated: bool = Field(description="Whether any hospital's table is simulated.")
     reported: bool = Field(description="Whether this hospital's report of this round is in.")

@@ -98,6 +98,7 @@ def describe(federation: Federation) -> FederationView:
         plan=plan,
         round=current.number,
         stage=current.stage,
+        simulated=federation.simulated,
         hospitals=[_describe_hospital(hospital) for hospital in federation.hospitals],
         result=result,
     )

@@ -39,6 +39,8 @@ def command(
     """
     from echofuse.fusion.member import Member
     from echofuse.readers.tables import read_table
+    from echofuse.records import to_record
+    from echofuse.tables.summary import is_simulated
     from echofuse_cli.coordinator import Coordinator
 
     table, new_rows = read_table(file), read_table(predict) if predict else None
@@ -50,13 +52,15 @@ def command(
         spreads = {predictor["name"]: predictor["spread"] for predictor in plan["predictors"]}
         member = Member(table, plan["outcome"], spreads, positive=positive, new_rows=new_rows)
         _say(f"Joined {plan['title']!r} as {assignment['hospital']!r}, to predict {plan['outcome']!r}.")
-        result = member.result(server.take_part(member.centre.report))
+        last, simulated = server.take_part(member.centre.report, simulated=is_simulated(table))
+        result = member.result(last)
 
     if as_json:
-        emit(result)
+        emit(to_record(result) | {"simulated": simulated})
         return
     print_facts(
         {
+            **({"Data": "Simulated"} if simulated else {}),
             "Rows used": result.rows,
             "Rows without an outcome": result.rows_without_outcome,
             "Gaps filled with the mean": result.values_filled,

@@ -68,6 +68,14 @@ def test_agreeing_hospitals_finish_with_a_basis_in_the_columns_units(federation)
     assert federation.check_in("B").json()["round"]["stage"] == "finished"
 
 
+def test_one_simulated_table_marks_the_federation_for_everyone(federation):
+    federation.report("A")
+    assert not federation.view()["simulated"]
+    federation.report("B", simulated=True)
+    assert federation.view()["simulated"]
+    assert federation.check_in("C").json()["simulated"]
+
+
 def test_the_opening_round_waits_for_all_until_the_organiser_removes_one(federation):
     federation.report("AB")
     federation.lose_patience()
