@@ -10,10 +10,11 @@ from echofuse_backend.dependencies import Analyst, Database, Researcher, Upload
 from echofuse_backend.exports import Format, download
 from echofuse_backend.loops import service, versions
 from echofuse_backend.loops.access import get_loop
+from echofuse_backend.loops.drops import arrivals
 from echofuse_backend.loops.presentation import tracing_tables
 from echofuse_backend.loops.schemas import BasedOn, LoopChange, LoopDetail, LoopView, Restore, TracingView
 from echofuse_backend.paging import Page, Paging
-from echofuse_backend.studies.intake import arrivals, file_one_loop, take_in_own
+from echofuse_backend.studies.intake import file_one_loop, take_in_own
 from echofuse_backend.studies.schemas import Intake
 
 router = APIRouter(prefix="/loops", tags=["Loops"])

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, UploadFile
 
 from echofuse_backend.dependencies import Clinician, Database
+from echofuse_backend.loops.drops import arrivals
 from echofuse_backend.paging import Page, Paging
 from echofuse_backend.patients.service import get_patient
 from echofuse_backend.screeners.schemas import ScreeningResult
@@ -45,13 +46,13 @@ def add_study(db: Database, user: Clinician, new: NewStudy) -> StudyDetail:
 @router.post("/files")
 def drop_files(db: Database, user: Clinician, file: list[UploadFile]) -> Intake:
     """File a study's loops under the patient and study that their headers name, and start tracing."""
-    return intake.take_in(db, user, intake.arrivals(file))
+    return intake.take_in(db, user, arrivals(file))
 
 
 @router.post("/{study_id}/files")
 def add_files(db: Database, user: Clinician, study_id: str, file: list[UploadFile]) -> Intake:
     """Add loops to a study and start tracing. Files of another patient or day are stopped."""
-    return intake.take_in(db, user, intake.arrivals(file), study_id)
+    return intake.take_in(db, user, arrivals(file), study_id)
 
 
 @router.get("/{study_id}")
