@@ -61,6 +61,8 @@ class Invalid(Problem):
         for error in list(errors)[:5]:
             field = ".".join(str(part)[:60] for part in error["loc"] if part != "body")
             message = error["msg"].removeprefix("Value error, ").rstrip(".")
+            if not field and error["type"] == "missing":
+                message = "Send a JSON body"
             faults.append(f"{field}: {message}" if field else message)
         return cls("; ".join(faults) + ".")
 

@@ -9,18 +9,19 @@ from starlette.responses import Response
 
 from echofuse_backend.accounts import credentials
 from echofuse_backend.accounts.models import Credential, Purpose, User
+from echofuse_backend.accounts.schemas import Account, SignedIn
 from echofuse_backend.database import Db
 
 COOKIE = "echofuse_session"
 
 
-def open_session(db: Db, user: User, request: Request, response: Response) -> str:
-    """Sign this browser in, in place of whoever it was, and return its CSRF token."""
+def open_session(db: Db, user: User, request: Request, response: Response) -> SignedIn:
+    """Sign this browser in, in place of whoever it was."""
     _end_session(db, request)
     _, secret = credentials.issue(db, user, Purpose.SESSION, timedelta(hours=db.settings.session_hours))
     secure = db.settings.behind_tls or request.url.scheme == "https"
     response.set_cookie(COOKIE, secret, httponly=True, samesite="lax", secure=secure)
-    return csrf_token(secret)
+    return SignedIn(user=Account.model_validate(user), csrf_token=csrf_token(secret))
 
 
 def close_session(db: Db, request: Request, response: Response) -> None:

@@ -21,18 +21,14 @@ router = APIRouter(tags=["Account"])
 def sign_in(body: SignIn, db: Database, request: Request, response: Response) -> SignedIn:
     """Sign a browser in with a password. Scripts use a token instead."""
     user = signin.sign_in(db, body.name, body.password, cookies.address_of(request))
-    return SignedIn(
-        user=Account.model_validate(user), csrf_token=cookies.open_session(db, user, request, response)
-    )
+    return cookies.open_session(db, user, request, response)
 
 
 @router.post("/session/link")
 def redeem_link(body: LinkRedemption, db: Database, request: Request, response: Response) -> SignedIn:
     """Sign a browser in with a one-time link, choosing a password if the link asks for one."""
     user = signin.redeem_link(db, body.secret, name=body.name, password=body.password)
-    return SignedIn(
-        user=Account.model_validate(user), csrf_token=cookies.open_session(db, user, request, response)
-    )
+    return cookies.open_session(db, user, request, response)
 
 
 @router.delete("/session", status_code=204)

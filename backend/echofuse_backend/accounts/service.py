@@ -3,7 +3,7 @@
 import unicodedata
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
 from echofuse.errors import InputError
 from echofuse_backend.accounts import credentials
@@ -30,8 +30,9 @@ def find_user(db: Db, name: str) -> User | None:
 
 
 def user_named(db: Db, name: str) -> User:
+    """For the command line, whose commonest slip is the wrong data folder."""
     if (user := find_user(db, name)) is None:
-        raise NotFound("No account has that name.")
+        raise NotFound(f"No account has that name in {db.settings.data_dir}. Check ECHOFUSE_DATA_DIR.")
     return user
 
 
@@ -39,6 +40,11 @@ def get_user(db: Db, user_id: str) -> User:
     if (user := db.get(User, user_id)) is None:
         raise NotFound("No such account.")
     return user
+
+
+def lock_user(db: Db, user: User) -> None:
+    """Make a user's parallel transactions take turns, by a write that changes nothing."""
+    db.change(update(User).where(User.id == user.id).values(active=User.active))
 
 
 def has_admin(db: Db) -> bool:

@@ -13,8 +13,6 @@ from echofuse_backend.database import Db, now
 from echofuse_backend.errors import Forbidden, NotFound, TooMany, Unauthorized
 from echofuse_backend.paging import count
 
-Link = Credential
-
 WINDOW = timedelta(minutes=15)
 # The tightest limit is on the pair, so that one stranger cannot lock a colleague out.
 TRIES_PER_NAME_AND_ADDRESS = 5
@@ -69,7 +67,7 @@ def _check_password(db: Db, name: str, password: str, address: str) -> User | No
     return user
 
 
-def inspect_link(db: Db, secret: str) -> Link:
+def inspect_link(db: Db, secret: str) -> Credential:
     """Look at a link without using it up, as mail scanners and link previews do."""
     link = credentials.find(db, secret, *credentials.LINKS)
     if link is None or (link.purpose is Purpose.FIRST_ADMIN and service.has_admin(db)):

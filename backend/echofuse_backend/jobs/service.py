@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from sqlalchemy import Select, delete, select, update
 
 from echofuse_backend.accounts.models import Role, User
+from echofuse_backend.accounts.service import lock_user
 from echofuse_backend.audit.service import record
 from echofuse_backend.database import Db, now
 from echofuse_backend.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge, TooMany
@@ -32,8 +33,7 @@ def submit(
     typed, rows = authorise(db, user, job_kind, params)
     stored_params = typed.model_dump(mode="json", by_alias=True)
 
-    # A write that changes nothing locks the user's row, so their parallel submissions are checked in turn.
-    db.change(update(User).where(User.id == user.id).values(active=User.active))
+    lock_user(db, user)
     own = select(Job).where(Job.owner_id == user.id)
     if idempotency_key and (earlier := db.scalar(own.where(Job.idempotency_key == idempotency_key))):
         if (earlier.kind, earlier.params, earlier.owner_role) != (kind, stored_params, user.role):

@@ -54,9 +54,9 @@ def download_report(
 
 
 @router.post("/sign")
-def sign_report(db: Database, user: Clinician, study_id: str, signing: Signing) -> Report:
+def sign_report(db: Database, user: Clinician, study_id: str, signing: Signing | None = None) -> Report:
     """Sign the report, which freezes the study."""
-    return service.sign(db, user, study_id, signing.fingerprint)
+    return service.sign(db, user, study_id, signing.fingerprint if signing else None)
 
 
 @router.post("/amend")

@@ -105,7 +105,7 @@ def present_screening(result: ScreeningResult) -> Presentation:
             _NOT_A_DIAGNOSIS,
             *shown.notes,
         ],
-        warnings=[*warnings, *shown.warnings],
+        warnings=list(dict.fromkeys([*warnings, *shown.warnings])),
         links=[Link("Model card", f"/models/{model.id}")],
     )
 
@@ -188,7 +188,10 @@ def _one_patient(patient: Screening, model: ModelStatement) -> Presentation:
         ],
         tables=[imputed, drivers] if patient.imputed else [drivers],
         charts=charts,
-        notes=[f"Drivers lead from the average patient's {patient.baseline:.0%}. They show no cause."],
+        notes=[
+            f"Effects count from a patient with average inputs, whose probability is {patient.baseline:.0%}. "
+            "They are not causes."
+        ],
         warnings=[f"Missing inputs were imputed: {len(patient.imputed)}."] if patient.imputed else [],
     )
 

@@ -14,6 +14,7 @@ from echofuse.screening import model, storage
 from echofuse.screening.report import ValidationReport
 from echofuse.screening.results import ModelCard
 from echofuse_backend.accounts.models import Role, User
+from echofuse_backend.accounts.service import lock_user
 from echofuse_backend.audit.service import record
 from echofuse_backend.database import Db, now
 from echofuse_backend.errors import Conflict, Forbidden, NotFound
@@ -29,8 +30,7 @@ MAX_COMPARED = 8
 def store_model(db: Db, user: User, trained: model.Screener, *, name: str, job_id: str) -> Screener:
     """Keep a trained model as a draft: the next version of the owner's models of that name."""
     stored = db.files.save(storage.to_bytes(trained))
-    # A write that changes nothing locks the owner's row, so that parallel jobs get different versions.
-    db.change(update(User).where(User.id == user.id).values(active=User.active))
+    lock_user(db, user)  # so that parallel jobs get different versions
     latest = db.scalar(select(func.max(Screener.version)).filter_by(owner_id=user.id, name=name))
     row = Screener(
         owner_id=user.id,

@@ -74,7 +74,8 @@ def check_patient(db: Db, study: Study, identity: Identity) -> None:
 
 def check_simulated(study: Study, *, simulated: bool, has_data: bool) -> None:
     if has_data and simulated != study.simulated:
-        raise Conflict("Simulated and real data cannot share a study.")
+        file, others = ("simulated", "real") if simulated else ("real", "simulated")
+        raise Conflict(f"This file is {file}, and the study holds {others} data. They cannot share a study.")
 
 
 def admit(db: Db, study: Study, loops: Sequence[Loop], origin: Origin) -> None:

@@ -58,7 +58,7 @@ def test_imported_strain_replaces_the_traced_whole_and_can_be_switched_back(clin
     traced = get(clinician, f"studies/{study}/report")["measurements"]
     table = b"id,strain_source,data_origin,pss_2,glps_mid\nMRN-1,echopac mid-layer,simulated,-9,-12\n"
     assert (
-        "Simulated and real" in send(clinician, study, table.replace(b"simulated", b"real")).json()["detail"]
+        "This file is real" in send(clinician, study, table.replace(b"simulated", b"real")).json()["detail"]
     )
     ok(send(clinician, study, table))
     imported = get(clinician, f"studies/{study}/report")["measurements"]

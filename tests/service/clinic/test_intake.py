@@ -72,7 +72,7 @@ class TestFiling:
             ({"patient_name": "Beta^Bo"}, "name differs"),
             ({"birth_date": date(1961, 1, 1)}, "birth date differs"),
             ({"study_date": date(2026, 3, 3)}, "another day"),
-            ({"simulated": False}, "Simulated and real"),
+            ({"simulated": False}, "This file is real"),
         ],
     )
     def test_a_file_that_contradicts_the_study_is_stopped(self, clinician, header, cause):
@@ -148,6 +148,7 @@ class TestFiling:
         ("Alpha^Ada^Mary", "Alpha, Ada", False),
         ("Alpha^Ada", "Alpha^Bo", True),
         ("张^伟", "王^伟", True),
+        ("राम^शर्मा", "मीरा^शर्मा", True),
         ("Alpha", "Anonymized", False),
     ],
 )

@@ -19,7 +19,7 @@ def test_signing_freezes_a_study_and_later_changes_are_amendments(clinician):
     url, detail = f"{API}/studies/{study}", get(clinician, f"studies/{study}")
     loop = detail["loops"][0]["id"]
     ok(clinician.patch(url, json={"conclusion": "First."}))
-    signed = ok(clinician.post(f"{url}/sign", json={}))
+    signed = ok(clinician.post(f"{url}/sign"))
     refused = [
         clinician.patch(url, json={"conclusion": "Second."}),
         clinician.post(f"{url}/sign", json={}),

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from echofuse.echo.results import View
 from echofuse.segments import NAMES
+from echofuse.tables.summary import ORIGIN_COLUMN
 from echofuse_backend.jobs.kind import JobKind, JobParams
 from echofuse_backend.jobs.presentation import Fact, Link, Presentation, Table
 from echofuse_backend.loops.access import LoopId
@@ -61,7 +62,7 @@ def present(params: TraceBatchParams, result: TraceBatchResult) -> Presentation:
             *measures,
             *(f"pss_{number}" for number in NAMES),
             "edited",
-            "data_origin",
+            ORIGIN_COLUMN,
             "reasons",
             "loop_id",
         ],
