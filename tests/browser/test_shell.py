@@ -1,5 +1,7 @@
 """What every page shares: the keyboard, a lost server, an ended session, the clock, and the checks."""
 
+import json
+
 import pytest
 
 from echofuse_frontend import assets
@@ -37,6 +39,54 @@ def test_an_ended_session_leads_to_signing_in(visit):
     page.get_by_label("New password").fill("a long enough password")
     press(page, "Save password")
     page.wait_for_url("**/sign-in?next=/account")
+
+
+def test_a_second_page_asks_the_server_for_no_script_or_style(visit):
+    page = visit("Returner", "researcher")
+    downloaded = """() => performance.getEntriesByType("resource")
+        .filter(({ name, transferSize }) => transferSize && /[.](js|css)$/.test(name)).length"""
+    page.goto("/datasets")
+    assert page.evaluate(downloaded) > 10
+    page.goto("/jobs")
+    assert page.evaluate(downloaded) == 0
+
+
+def test_polling_starts_fast_and_slows_to_once_a_second(visit):
+    page = visit()
+    page.goto("/sign-in")
+    pauses = page.evaluate(
+        """async (module) => {
+        const { pauseAfter } = await import(module);
+        return [0, 4000, 600_000].map((waited) => pauseAfter(performance.now() - waited));
+    }""",
+        f"{assets.ROOT}/js/pace.js",
+    )
+    assert pauses == pytest.approx([100, 500, 1000], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("folders", "expected"),
+    [
+        ({"a4c/IM": (90, 2.4), "a2c/IM": (90, 2.4), "a3c/IM": (150, 2.4)}, [90, 90, 150]),
+        ({"study/IM": (12, 50)}, [5, 5, 2]),
+        ({"clips/clip": (2000, 0.1)}, [900, 900, 200]),
+        ({"a/IM": (10, 1), "b/IM": (10, 1)}, [20]),
+    ],
+    ids=["series", "large loops", "many clips", "small study"],
+)
+def test_a_large_drop_is_sent_in_batches_that_keep_a_series_whole(visit, folders, expected):
+    files = [
+        {"name": f"{stem.rpartition('/')[2]}{index}", "path": f"{stem}{index}", "size": megabytes * 1e6}
+        for stem, (count, megabytes) in folders.items()
+        for index in range(count)
+    ]
+    page = visit()
+    page.goto("/sign-in")
+    sizes = page.evaluate(
+        "async ([module, files]) => (await import(module)).batches(JSON.parse(files)).map((b) => b.length)",
+        [f"{assets.ROOT}/js/studies/drop.js", json.dumps(files)],
+    )
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(

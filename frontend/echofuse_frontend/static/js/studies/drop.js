@@ -4,38 +4,49 @@
 import { api } from "../api.js";
 import { element } from "../dom.js";
 
-const BATCH_BYTES = 256 * 1024 * 1024;
+const MEGABYTE = 1e6;
+const LARGEST_FRAME_BYTES = 8 * MEGABYTE;
+const BATCH_BYTES = 256 * MEGABYTE;
+const UPLOAD_BYTES = 1000 * MEGABYTE;
 const BATCH_FILES = 900;
 const CARRIED = "echofuse.turned-away";
 const OUTCOMES = { duplicate: "Already here", set_aside: "Set aside", stopped: "Stopped" };
 
 const pathOf = (file) => file.path || file.webkitRelativePath || file.name;
+const bytesOf = (files) => files.reduce((sum, file) => sum + file.size, 0);
 
-/** Still images stay together in one batch, since they may be the frames of one loop. */
-function batches(files) {
-  const isStill = (file) => /\.(png|jpe?g|tiff?|bmp|webp)$/i.test(file.name);
-  const made = [[]];
-  let bytes = 0;
-  for (const file of files.filter((file) => !isStill(file))) {
-    if (made.at(-1).length && (bytes + file.size > BATCH_BYTES || made.at(-1).length >= BATCH_FILES)) {
-      made.push([]);
-      bytes = 0;
-    }
-    made.at(-1).push(file);
-    bytes += file.size;
+/** Pack groups of files, in order and whole, into batches of up to `mostBytes`. */
+function packed(groups, mostBytes) {
+  const made = [];
+  for (const group of groups) {
+    const joined = [...(made.at(-1) ?? []), ...group];
+    if (made.length && joined.length <= BATCH_FILES && bytesOf(joined) <= mostBytes) made[made.length - 1] = joined;
+    else made.push(group);
   }
-  made.at(-1).push(...files.filter(isStill));
   return made;
+}
+
+/**
+ * The server joins frames into a loop only within one upload, so those that may be frames travel together: all
+ * images, and a folder's small files, which may be a DICOM series, for as many as an upload can hold.
+ */
+export function batches(files) {
+  const isImage = (file) => /\.(png|jpe?g|tiff?|bmp|webp)$/i.test(file.name);
+  const folderOf = (file) => pathOf(file).replace(/[^/]*$/, "");
+  const others = files.filter((file) => !isImage(file));
+  const groups = [...Map.groupBy(others, (file) => (file.size > LARGEST_FRAME_BYTES ? file : folderOf(file))).values()];
+  const sendable = groups.flatMap((group) => packed(group.map((file) => [file]), UPLOAD_BYTES));
+  return packed([...sendable, files.filter(isImage)].filter((group) => group.length), BATCH_BYTES);
 }
 
 /** `url(studyId)` says where a batch goes, given the study that earlier ones went to; `then` ends the drop. */
 export function takeDrops(zone, { url, then }) {
   zone.addEventListener("files", async ({ detail: files }) => {
-    const total = files.reduce((sum, file) => sum + file.size, 1);
+    const total = bytesOf(files) + 1;
     const turnedAway = [];
     let [studyId, sent, filed] = [null, 0, false];
     for (const batch of batches(files)) {
-      const size = batch.reduce((sum, file) => sum + file.size, 0);
+      const size = bytesOf(batch);
       const body = new FormData();
       for (const file of batch) body.append("file", file, pathOf(file));
       const report = (share) => zone.report(share < 1 ? "Uploading" : "Reading headers", (sent + share * size) / total);
