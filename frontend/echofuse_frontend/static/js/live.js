@@ -20,7 +20,7 @@ class LiveRegion extends HTMLElement {
     clearTimeout(this.#timer);
   }
 
-  async #refresh() {
+  async refresh() {
     const response = await fetch(location.href).catch(() => null);
     if (!response || response.status >= 500) {
       this.prepend(this.#stale);
@@ -57,7 +57,7 @@ class LiveRegion extends HTMLElement {
   #schedule() {
     clearTimeout(this.#timer);
     if (!this.isConnected || !this.hasAttribute("every")) return;
-    const tick = () => (document.hidden || this.#inUse() ? this.#schedule() : this.#refresh());
+    const tick = () => (document.hidden || this.#inUse() ? this.#schedule() : this.refresh());
     const longest = 1000 * this.getAttribute("every");
     this.#timer = setTimeout(tick, this.hasAttribute("eager") ? pauseAfter(this.#started, longest) : longest);
   }
