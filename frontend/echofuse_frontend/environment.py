@@ -14,10 +14,11 @@ templates = Environment(
 )
 templates.globals["static"] = assets.ROOT
 templates.filters.update(
-    choice=filters.choice,
     duration=filters.duration,
     filesize=do_filesizeformat,
+    labelled=filters.labelled,
     number=filters.number,
+    pairs=filters.pairs,
     percent=filters.percent,
     plural=filters.plural,
     sentence=filters.sentence,

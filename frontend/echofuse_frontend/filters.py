@@ -1,7 +1,7 @@
 """How values are written on a page. Whatever was not measured is a dash, never a zero."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import NamedTuple
 
@@ -87,6 +87,16 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
 def choice(name: str) -> str:
     """Write the value of a fixed choice, such as `a4c` or `cross-fit`, as a label."""
     return name.upper() if name in _ACRONYMS else sentence(name)
+
+
+def labelled(names: Iterable[str]) -> list[tuple[str, str]]:
+    """Pair each value of a fixed choice with its label, as the options of a list."""
+    return [(name, choice(name)) for name in names]
+
+
+def pairs(items: Iterable[object], value: str, label: str) -> list[tuple[object, object]]:
+    """Take the options of a list from two attributes of each item."""
+    return [(getattr(item, value), getattr(item, label)) for item in items]
 
 
 def sentence(name: object) -> str:

@@ -9,7 +9,7 @@ import pytest
 
 from tests.service.live import LiveServer
 
-WIDTHS = {"tablet": 820, "wide": 1440}
+WIDTHS = {"phone": 390, "tablet": 820, "wide": 1440}
 PATIENCE_MS = 90_000
 REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (\d+)")
 
@@ -83,7 +83,7 @@ def visit(browser, request):
 
 @pytest.fixture(scope="session")
 def check():
-    """Assert that a page fits a tablet and a wide screen, and that axe-core finds nothing serious in it.
+    """Assert that a page fits a phone, a tablet and a wide screen, and that axe-core finds nothing serious.
 
     With ECHOFUSE_SCREENSHOTS naming a folder, a picture at each width is left there.
     """

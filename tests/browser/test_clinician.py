@@ -112,6 +112,10 @@ def test_from_dropping_files_to_a_signed_report(visit, check, server):
     page.goto("/cohort")
     page.get_by_role("row", name="Phantom").get_by_role("button", name="Disease", exact=True).first.click()
     expect(page.get_by_role("button", name="Export for researchers", disabled=False)).to_be_visible()
+    # The row stays under the pointer, so the second half of a double click cannot label another study.
+    expect(page.get_by_role("row", name="Phantom").get_by_role("button", pressed=True)).to_have_text(
+        "Disease"
+    )
     check(page, "cohort")
     page.get_by_role("button", name="Export for researchers", disabled=False).click()
     press(page, "Export")
@@ -213,7 +217,10 @@ def test_a_researcher_draws_on_a_reference_and_traces_a_batch_with_it(visit, che
     expect(page.locator("tbody tr")).to_have_text([re.compile(r"−\d\d\.\d")] * 2)
     page.get_by_label("Select all").check()
     check(page, "loops")
+    page.locator("#loops").evaluate("(rows) => rows.refresh()")  # as while other loops are being traced
+    expect(page.locator("[data-loop]:checked")).to_have_count(2)
     press(page, "Build a reference")
+    expect(page.get_by_role("dialog").get_by_label("View")).to_have_value("a4c")
     press(page, "Build")
     page.get_by_role("link", name="Draw on it").click()
     drag_a_handle(page, 12)

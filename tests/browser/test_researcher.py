@@ -84,7 +84,9 @@ def test_bad_input_is_explained_and_jobs_can_be_cancelled_and_rerun(visit, check
     check(page, "job-failed")
 
     cohort = client.dataset(simulate_cohort(300))
-    client.submit("train", dataset_id=cohort, outcome="chd", folds=20, repeats=20)
+    slow = client.submit("train", dataset_id=cohort, outcome="chd", folds=20, repeats=20)
+    page.goto(f"/jobs/{slow}")
+    page.wait_for_function("() => window.Plotly")  # ready before the result is
     page.goto("/jobs")
     expect(page.get_by_role("progressbar")).to_be_visible()
     press(page, "Cancel")

@@ -1,3 +1,5 @@
+"""The admin's view of the audit trail."""
+
 from fastapi import Request, Response
 
 from echofuse_backend.accounts.service import list_users

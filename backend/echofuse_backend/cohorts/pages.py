@@ -14,7 +14,7 @@ router = pages()
 
 
 @router.get("/cohort")
-def cohort(request: Request, db: Database, user: Clinician, paging: Paging) -> Response:
+def cohort_page(request: Request, db: Database, user: Clinician, paging: Paging) -> Response:
     return render(
         request,
         "studies/cohort.html",

@@ -1,3 +1,5 @@
+"""The list of tables, and each one's preview and mapping."""
+
 from fastapi import Request, Response
 
 from echofuse.errors import InputError

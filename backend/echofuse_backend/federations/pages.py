@@ -1,13 +1,15 @@
+"""The list of federations, the form for a new one, and each one's progress and result."""
+
 from typing import get_args
 
 from fastapi import Request, Response
 
 from echofuse.fusion.subspaces import Rule
 from echofuse_backend.dependencies import Database, Researcher
-from echofuse_backend.errors import Conflict
-from echofuse_backend.exports import Format, Table, download
+from echofuse_backend.exports import Format, download
 from echofuse_backend.federations import service
-from echofuse_backend.federations.schemas import FederationView, Plan
+from echofuse_backend.federations.presentation import result_tables
+from echofuse_backend.federations.schemas import Plan
 from echofuse_backend.paging import Paging
 from echofuse_backend.web.rendering import pages, render
 
@@ -27,7 +29,7 @@ def new_federation_page(request: Request, user: Researcher) -> Response:
 @router.get("/{federation_id}")
 def federation_page(federation_id: str, request: Request, db: Database, user: Researcher) -> Response:
     federation = service.describe(service.get_federation(db, user, federation_id))
-    tables = _tables(federation) if federation.result else []
+    tables = result_tables(federation) if federation.result else []
     return render(request, "federations/federation.html", federation=federation, tables=tables)
 
 
@@ -36,22 +38,4 @@ def download_fused_basis(
     federation_id: str, db: Database, user: Researcher, format: Format = Format.CSV
 ) -> Response:
     federation = service.describe(service.get_federation(db, user, federation_id))
-    return download(_tables(federation), format, f"federation-{federation.id[:8]}")
-
-
-def _tables(federation: FederationView) -> list[Table]:
-    if (fused := federation.result) is None:
-        raise Conflict("The federation has no result yet.")
-    directions = [f"Direction {number + 1}" for number in range(fused.n_directions)]
-    loadings = [[each.name, *row] for each, row in zip(federation.plan.predictors, fused.basis, strict=True)]
-    return [
-        Table(
-            "Fused basis", ["Predictor", *directions], loadings, note="Orthonormal in the columns' own units."
-        ),
-        Table(
-            "Shared cross-validation",
-            ["Directions", "Score"],
-            list(fused.scores.items()),
-            note="Lower is better.",
-        ),
-    ]
+    return download(result_tables(federation), format, f"federation-{federation.id[:8]}")

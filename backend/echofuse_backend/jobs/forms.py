@@ -14,6 +14,7 @@ from echofuse_backend.database import Db
 from echofuse_backend.datasets.fields import ColumnOf
 from echofuse_backend.jobs.kind import JobKind
 from echofuse_backend.jobs.resources import Option, Resource
+from echofuse_frontend.filters import choice
 
 Widget = Literal["resource", "column", "choice", "integer", "number", "boolean", "text", "json"]
 
@@ -96,7 +97,7 @@ def _choices(annotation: Any) -> list[Option]:
         values = [member.value for member in annotation]
     else:
         values = list(get_args(annotation)) if get_origin(annotation) is Literal else []
-    return [Option(str(value), str(value).replace("_", " ")) for value in values]
+    return [Option(str(value), choice(str(value))) for value in values]
 
 
 def _bound(marks: Sequence[Any], *names: str) -> float | None:

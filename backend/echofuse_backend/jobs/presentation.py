@@ -15,6 +15,8 @@ class Fact:
     value: str | float | None
     unit: str = ""
     note: str = ""
+    digits: int | None = None
+    """Decimals on a page, where a measure has its usual ones. Downloads keep the whole value."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
 from echofuse.screening.schema import TRACED_SOURCE
-from echofuse_backend.accounts.models import Role, User
-from echofuse_backend.database import Db
+from echofuse_backend.accounts.models import Role
 from echofuse_backend.dependencies import Analyst, Database
 from echofuse_backend.loops import service
 from echofuse_backend.loops.access import get_loop
@@ -22,21 +21,21 @@ router = pages("/loops")
 
 
 @router.get("")
-def loops(request: Request, db: Database, user: Analyst, paging: Paging) -> Response:
+def loops_page(request: Request, db: Database, user: Analyst, paging: Paging) -> Response:
     if user.role == Role.CLINICIAN:
         return RedirectResponse("/worklist", 303)
     page = service.list_loops(db, user, paging)
-    return render(request, "loops/list.html", page=page, references=_references(db, user))
+    return render(request, "loops/list.html", page=page, references=reference_options(db, user))
 
 
 @router.get("/{loop_id}")
-def viewer(request: Request, db: Database, user: Analyst, loop_id: str) -> Response:
+def viewer_page(request: Request, db: Database, user: Analyst, loop_id: str) -> Response:
     """A study's loop opens in its study, under the patient's name."""
     loop = service.read_loop(db, user, loop_id)
     if loop.study_id:
         return RedirectResponse(f"/studies/{loop.study_id}#{loop.id}", 303)
     return render(
-        request, "loops/loop.html", loop_=loop, design=viewer_design(), references=_references(db, user)
+        request, "loops/loop.html", loop_=loop, design=viewer_design(), references=reference_options(db, user)
     )
 
 
@@ -54,7 +53,3 @@ def figures(db: Database, user: Analyst, loop_id: str, version: AnyVersion = Non
         "bullseye": peak_bullseye([*(whole.segments.values() if whole else ()), *segments_of(tracing)]),
     }
     return JSONResponse({name: json.loads(figure.to_json()) for name, figure in drawn.items()})
-
-
-def _references(db: Db, user: User) -> list[tuple[str, str]]:
-    return [(option.id, option.label) for option in reference_options(db, user)]

@@ -62,15 +62,15 @@ def viewer_design() -> dict[str, object]:
 
 def tracing_facts(tracing: Tracing) -> list[Fact]:
     described = (
-        ("gls", "GLS", "%", f"Peak systolic, {tracing.layer}"),
-        ("ef", "Ejection fraction", "%", "Single plane"),
-        ("edv_ml", "End-diastolic volume", "ml", ""),
-        ("esv_ml", "End-systolic volume", "ml", ""),
-        ("heart_rate_bpm", "Heart rate", "/min", ""),
+        ("gls", "GLS", "%", f"Peak systolic, {tracing.layer}", 1),
+        ("ef", "Ejection fraction", "%", "Single plane", 0),
+        ("edv_ml", "End-diastolic volume", "ml", "", 0),
+        ("esv_ml", "End-systolic volume", "ml", "", 0),
+        ("heart_rate_bpm", "Heart rate", "/min", "", 0),
     )
     return [
-        Fact(label, getattr(tracing, name), unit, tracing.not_measured.get(name, note))
-        for name, label, unit, note in described
+        Fact(label, getattr(tracing, name), unit, tracing.not_measured.get(name, note), digits)
+        for name, label, unit, note, digits in described
     ]
 
 

@@ -11,12 +11,12 @@ router = pages("/references")
 
 
 @router.get("")
-def references(request: Request, db: Database, user: Researcher, paging: Paging) -> Response:
+def references_page(request: Request, db: Database, user: Researcher, paging: Paging) -> Response:
     return render(request, "references/list.html", page=service.list_references(db, user, paging))
 
 
 @router.get("/{reference_id}")
-def reference(request: Request, db: Database, user: Researcher, reference_id: str) -> Response:
+def reference_page(request: Request, db: Database, user: Researcher, reference_id: str) -> Response:
     return render(
         request, "references/reference.html", reference=service.get_reference(db, user, reference_id)
     )

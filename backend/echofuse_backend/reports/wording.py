@@ -58,7 +58,7 @@ def headline_facts(report: Report) -> list[Fact]:
     return [
         Fact(label, None, unit, measured.not_measured.get(name, NOT_MEASURED))
         if (value := getattr(measured, name)) is None
-        else Fact(label, round(value, digits or None), unit, note)
+        else Fact(label, round(value, digits or None), unit, note, digits)
         for name, label, unit, note, digits in described
     ]
 

@@ -25,7 +25,7 @@ router = pages()
 
 
 @router.get("/worklist")
-def worklist(request: Request, db: Database, user: Clinician) -> Response:
+def worklist_page(request: Request, db: Database, user: Clinician) -> Response:
     page = service.worklist(db, user, StudySearch(), PageRequest())
     return render(request, "studies/worklist.html", page=page, searched=False, wording=wording)
 
@@ -42,7 +42,9 @@ def worklist_rows(
 
 
 @router.get("/patients/{patient_id}")
-def patient(request: Request, db: Database, user: Clinician, patient_id: str, paging: Paging) -> Response:
+def patient_page(
+    request: Request, db: Database, user: Clinician, patient_id: str, paging: Paging
+) -> Response:
     found = PatientView.model_validate(read_patient(db, user, patient_id))
     page = service.worklist(db, user, StudySearch(patient_id=found.id), paging)
     return render(
@@ -51,7 +53,7 @@ def patient(request: Request, db: Database, user: Clinician, patient_id: str, pa
 
 
 @router.get("/studies/{study_id}")
-def study(request: Request, db: Database, user: Clinician, study_id: str) -> Response:
+def study_page(request: Request, db: Database, user: Clinician, study_id: str) -> Response:
     row = get_study(db, user, study_id)
     report = read_report(db, user, study_id)
     imported = state.imported_strain(row) if row.uses_import else None
@@ -77,5 +79,4 @@ def study(request: Request, db: Database, user: Clinician, study_id: str) -> Res
         imported_curves=imported_curves(imported.curves) if imported and imported.curves else None,
         measures=SEGMENT_MEASURES,
         wording=wording,
-        zip=zip,
     )

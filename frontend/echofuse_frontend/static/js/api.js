@@ -5,13 +5,9 @@ import { pauseAfter, sleep } from "./pace.js";
 export const CSRF_TOKEN = document.querySelector("meta[name=csrf-token]").content;
 export const UNREACHABLE = "The server cannot be reached. Check the connection and try again.";
 
-/** A refusal. `message` is fit to show, and `document` is the server's problem document. */
-export class Problem extends Error {
-  constructor(status, document) {
-    super(document?.detail ?? (status ? `The server answered with error ${status}.` : UNREACHABLE));
-    this.status = status;
-    this.document = document;
-  }
+/** An error whose message is fit to show, from the server's problem document if it sent one. */
+function refusal(status, problem) {
+  return new Error(problem?.detail ?? (status ? `The server answered with error ${status}.` : UNREACHABLE));
 }
 
 /** On the sign-in page, a 401 is a wrong password rather than the end of a session. */
@@ -34,21 +30,19 @@ export function api(method, url, body, onProgress) {
       const { status, response } = request;
       if (status >= 200 && status < 300) resolve(response);
       else if (status === 401 && sessionWasOpen()) location.assign(`/sign-in?next=${location.pathname}`);
-      else reject(new Problem(status, response));
+      else reject(refusal(status, response));
     };
     request.send(isJson ? JSON.stringify(body) : body);
   });
 }
 
-/** Return the job once it has succeeded, or throw a Problem that says why it did not. */
+/** Return the job once it has succeeded, or throw an error that says why it did not. */
 export async function waitForJob(id) {
   const started = performance.now();
   for (;;) {
     await sleep(pauseAfter(started));
     const job = await api("GET", `/api/v1/jobs/${id}`);
     if (job.state === "succeeded") return job;
-    if (job.state === "failed" || job.state === "cancelled") {
-      throw new Problem(422, { detail: job.error ?? "The job was cancelled." });
-    }
+    if (job.finished_at) throw new Error(job.error ?? "The job was cancelled.");
   }
 }

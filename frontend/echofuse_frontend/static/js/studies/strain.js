@@ -11,7 +11,7 @@ const field = (label, control) =>
   element("label", { className: "field" }, element("span", { className: "label" }, label), control);
 
 function ask({ id, text, options, required, answer }, files) {
-  const file = id.startsWith("view:") && files[Number(id.slice(5))];
+  const file = id.startsWith("view:") ? files[Number(id.slice(5))] : null;
   const hinted = file && Object.entries(NAMED_VIEWS).find(([mark]) => file.name.toUpperCase().includes(mark));
   const select = element("select", { name: id, required }, element("option", { value: "" }, "Choose…"));
   select.append(...options.map((option) => element("option", { value: option }, option)));

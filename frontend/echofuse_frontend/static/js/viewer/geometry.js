@@ -19,7 +19,7 @@ export function pulled(contour, index, [dx, dy]) {
 }
 
 /** The point at a position along the contour, counted in points and possibly between two. */
-export function pointAt(contour, position) {
+function pointAt(contour, position) {
   const low = Math.min(Math.floor(position), contour.length - 2);
   const share = position - low;
   return contour[low].map((value, axis) => value + share * (contour[low + 1][axis] - value));

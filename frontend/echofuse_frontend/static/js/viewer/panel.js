@@ -24,7 +24,7 @@ const MEASURE_NAMES = {
 };
 
 /** As the server writes numbers: a dash for what was not measured, and a true minus. */
-export function written(value, digits) {
+function written(value, digits) {
   if (value === null || value === undefined) return "–";
   const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
   return value.toLocaleString("en-GB", options).replace("-", "−");
