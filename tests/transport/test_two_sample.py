@@ -10,7 +10,8 @@ from echofuse.records import from_record, to_record
 from echofuse.simulate.transport_models import shifted_normals
 from echofuse.transport.results import METHOD_NAMES, TwoSampleResult
 from echofuse.transport.sinkhorn import sinkhorn_divergence
-from echofuse.transport.statistics import combine, evaluate, extremeness
+from echofuse.transport.statistics import combine, evaluate, extremeness, parts_of
+from echofuse.transport.two_sample import _recombined_labellings
 
 
 @pytest.mark.parametrize("method", METHOD_NAMES)
@@ -148,3 +149,13 @@ def test_a_large_sample_with_ties_keeps_its_level_and_its_power_against_spread()
     wider = ef.two_sample_test(a, 1.15 * b, permutations=19)
     assert wider.evidence[1].p_value == 0.05
     assert ef.two_sample_test(1.15 * b, a, permutations=19).statistic == wider.statistic
+
+
+def test_recombined_shuffles_keep_the_blocks_and_treat_the_observed_labels_as_one_of_them():
+    rng = np.random.default_rng(12)
+    blocks, first = np.arange(4000) // 2, rng.permuted(np.tile([True, False], (2000, 1)), axis=1).ravel()
+    labellings = _recombined_labellings(first, blocks, 999, rng)
+    assert (labellings[:, ::2] != labellings[:, 1::2]).all()
+    assert len(np.unique(labellings, axis=0)) == 1000
+    observed_again = [(labellings[1:, rows] == first[rows]).all(axis=1).mean() for rows in parts_of(first)]
+    assert np.mean(observed_again) == pytest.approx(1 / 125, rel=0.35)

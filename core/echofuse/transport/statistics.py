@@ -5,6 +5,8 @@ widths, spline bases) comes from the pooled sample, which keeps a permutation te
 """
 
 from collections.abc import Callable
+from functools import partial
+from operator import call
 
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
@@ -25,6 +27,7 @@ _LEVEL_SHARES = {"transport": 0.15, "spread": 0.25, "location": 0.6}
 _CURVED_MODES = 12
 _BLOCK = 512
 _PART_ROWS, _PART_GROUP_ROWS = 500, 50  # the least in one part of a large sample, and in its smaller group
+_DEALT_RUN = 20
 _ROUNDING = 1e-9
 
 
@@ -45,8 +48,7 @@ def evaluate(
     if method == "sinkhorn":
         blur = float(0.2 * pooled.var(axis=0).sum() or 1) if epsilon is None else epsilon
         return {method: each(lambda first: sinkhorn_divergence(pooled[first], pooled[~first], blur).value)}
-    parts = [(rows, _BothWays(pooled[rows])) for rows in _parts(labellings[0])]
-    there, back = each(lambda first: np.mean([both(first[rows]) for rows, both in parts], axis=0)).T
+    there, back = _smoothed_displacements(pooled, labellings, progress).T
     return {"transport": (there + back) / 2, "spread": there - back, "location": _energy(pooled, labellings)}
 
 
@@ -84,13 +86,27 @@ def p_value(scores: Floats) -> float:
     return float(np.mean(scores >= scores[0] - 1e-6))
 
 
-def _parts(first: Bools) -> list[Bools]:
-    """Deal a large sample out in parts, whose statistics are averaged: time is then linear in the rows.
+def parts_of(first: Bools) -> list[Bools]:
+    """Deal a large sample out in parts, whose SMM statistics are averaged.
 
-    The deal depends only on the groups' sizes. It goes two rows at a time, to keep pairs together.
+    The deal depends only on the groups' sizes. It goes by runs of rows, to keep pairs and small strata whole.
     """
     count = max(min(len(first) // _PART_ROWS, min(first.sum(), (~first).sum()) // _PART_GROUP_ROWS), 1)
-    return [np.arange(len(first)) // 2 % count == part for part in range(count)]
+    return [np.arange(len(first)) // _DEALT_RUN % count == part for part in range(count)]
+
+
+def _smoothed_displacements(pooled: Floats, labellings: Bools, progress: Progress) -> Floats:
+    """[labelling, direction], averaged over the parts. A part's labels are solved only once."""
+    tasks: list[Callable[[], tuple[float, float]]] = []
+    task_numbers = []
+    for rows in parts_of(labellings[0]):
+        both, own = _BothWays(pooled[rows]), labellings[:, rows]
+        _, distinct, which = np.unique(
+            np.packbits(own, axis=1), axis=0, return_index=True, return_inverse=True
+        )
+        task_numbers.append(len(tasks) + which)
+        tasks += [partial(both, first) for first in own[distinct]]
+    return np.array(thread_map(call, tasks, progress))[np.array(task_numbers)].mean(axis=0)
 
 
 class _BothWays:

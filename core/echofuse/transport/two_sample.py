@@ -20,10 +20,11 @@ from echofuse.transport.results import (
     TransportPicture,
     TwoSampleResult,
 )
-from echofuse.transport.statistics import combine, evaluate, extremeness, p_value
+from echofuse.transport.statistics import combine, evaluate, extremeness, p_value, parts_of
 
 MAX_ROWS = 20_000
 _MAX_LABELS = 200_000_000  # rows times permutations
+_FEWEST_SHUFFLES = 49  # of one part
 _KEPT_NULL, _DRAWN_POINTS, _DRAWN_MOVES = 2000, 500, 60
 
 
@@ -70,7 +71,8 @@ def two_sample_test(
         )
 
     with single_threaded_blas():
-        labellings = _labellings(first, blocks, permutations, np.random.default_rng(random_state))
+        draw = _recombined_labellings if method == "smm" else _labellings
+        labellings = draw(first, blocks, permutations, np.random.default_rng(random_state))
         values = evaluate(method, pooled, labellings, epsilon, progress)
         monge, *shuffled = thread_map(
             lambda side: SmoothedMongeMap().fit(pooled[side], pooled[~side]), list(labellings[:3])
@@ -144,6 +146,22 @@ def _labellings(first: Bools, blocks: Ints, permutations: int, rng: np.random.Ge
     labellings = np.tile(first, (permutations + 1, 1))
     for block in np.split(labellings[1:], np.flatnonzero(np.diff(blocks)) + 1, axis=1):
         rng.permuted(block, axis=1, out=block)
+    return labellings
+
+
+def _recombined_labellings(first: Bools, blocks: Ints, permutations: int, rng: np.random.Generator) -> Bools:
+    """The same for a sample in parts: each part has a few shuffles, and a labelling draws one for each part.
+
+    A part's observed labels are among its choices, so the observed labelling is one more such draw and the
+    test stays exact. The transport problems to solve are then no more than a single part's would be.
+    """
+    parts = parts_of(first)
+    if len(parts) == 1:
+        return _labellings(first, blocks, permutations, rng)
+    shuffles = max(permutations // len(parts), _FEWEST_SHUFFLES)
+    labellings = np.tile(first, (permutations + 1, 1))
+    for rows in parts:
+        labellings[1:, rows] = rng.choice(_labellings(first[rows], blocks[rows], shuffles, rng), permutations)
     return labellings
 
 
