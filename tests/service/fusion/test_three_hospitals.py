@@ -159,7 +159,7 @@ def test_hospitals_fuse_apart_through_a_crash_and_send_only_bases_counts_and_sco
         for basis in map(np.array, sent["bases"].values()):
             np.testing.assert_allclose(basis.T @ basis, np.eye(basis.shape[1]), atol=1e-9)
     assert {tuple(reply) for reply in relay.replies} == {
-        ("protocol", "hospital", "plan", "round", "reported")
+        ("protocol", "hospital", "plan", "round", "simulated", "reported")
     }
     logged = [json.loads(line)["body"] for line in (tmp_path / "sent.jsonl").read_text().splitlines()]
     assert logged == [json.loads(body) for token, *_, body in relay.requests if token == tokens["A"] and body]
