@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from echofuse.tables.words import level_name, squash
 
 if TYPE_CHECKING:
@@ -69,10 +71,12 @@ def simulated_rows(table: "pd.DataFrame") -> "pd.Series[bool]":
 
 
 def _describe(column: "pd.Series", identifier: bool) -> ColumnSummary:
-    filled = column.dropna()
+    filled = column.array[~column.array.isna()]
     distinct = filled.unique()
     is_number = column.dtype.kind in "fiu"
-    low, median, high = map(float, filled.quantile([0, 0.5, 1])) if is_number and len(filled) else [None] * 3
+    low, median, high = (
+        np.quantile(filled.to_numpy(float), [0, 0.5, 1]).tolist() if is_number and len(filled) else [None] * 3
+    )
     few = len(distinct) <= _MOST_LEVELS and not identifier
     return ColumnSummary(
         name=str(column.name),
