@@ -125,13 +125,18 @@ def create_engine(settings: Settings) -> sa.Engine:
         url if embedded else url.set(drivername="postgresql+psycopg"),
         connect_args={"timeout": 30} if embedded else {"connect_timeout": 5},
         hide_parameters=True,  # they may hold a patient's name
-        json_serializer=lambda value: to_json(value).decode(),  # three times as fast as the standard library
+        json_serializer=_json_text,
         pool_pre_ping=not embedded,
         pool_size=CONNECTIONS,
     )
     if embedded:
         sa.event.listen(engine, "connect", _configure_sqlite)
     return engine
+
+
+def _json_text(value: object) -> str:
+    """Bytes are JSON already, so that a large result is written out once."""
+    return (value if isinstance(value, bytes) else to_json(value)).decode()
 
 
 def _configure_sqlite(connection: Any, record: object) -> None:

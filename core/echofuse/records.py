@@ -12,9 +12,14 @@ Result = TypeVar("Result")
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
+def to_json(result: object) -> bytes:
+    """Return a dataclass as JSON. NaN and infinities become null."""
+    return _adapter(type(result)).dump_json(result)
+
+
 def to_record(result: object) -> Any:
-    """Return a dataclass as dictionaries, lists, text and numbers. NaN and infinities become None."""
-    return json.loads(_adapter(type(result)).dump_json(result))
+    """The same as dictionaries, lists, text and numbers."""
+    return json.loads(to_json(result))
 
 
 def from_record(kind: type[Result], record: Any) -> Result:

@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, select, update
 
 from echofuse import __version__
+from echofuse.records import to_json
 from echofuse_backend.database import Db, now
 from echofuse_backend.jobs.models import Failure, Job, State
 from echofuse_backend.jobs.queues import Queue
@@ -62,10 +63,16 @@ def renew(db: Db, claim: str, progress: float) -> None:
     )
 
 
-def succeed(db: Db, claim: str, result: dict[str, Any]) -> bool:
+def succeed(db: Db, claim: str, result: object) -> bool:
     """Store the result. If this returns False the claim is lost, and the caller must roll back."""
     return _update_held(
-        db, claim, state=State.SUCCEEDED, result=result, progress=1.0, version=__version__, finished_at=now()
+        db,
+        claim,
+        state=State.SUCCEEDED,
+        result=to_json(result),
+        progress=1.0,
+        version=__version__,
+        finished_at=now(),
     )
 
 

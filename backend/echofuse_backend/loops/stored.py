@@ -6,7 +6,7 @@ from statistics import fmean
 
 from echofuse.echo.corrections import Corrections
 from echofuse.echo.results import Tracing
-from echofuse.records import from_record, to_record
+from echofuse.records import from_record, to_json, to_record
 from echofuse_backend.database import Db
 from echofuse_backend.loops.models import TracingVersion
 
@@ -68,7 +68,7 @@ class Film:
 
 
 def save_tracing(db: Db, saved: SavedTracing) -> str:
-    return db.files.save(json.dumps(to_record(saved), separators=(",", ":")).encode()).key
+    return db.files.save(to_json(saved)).key
 
 
 def load_tracing(db: Db, version: TracingVersion) -> SavedTracing:
