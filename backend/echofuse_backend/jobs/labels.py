@@ -10,18 +10,26 @@ from echofuse_backend.database import Db
 from echofuse_backend.datasets.service import dataset_names
 from echofuse_backend.jobs.forms import FormField
 from echofuse_backend.jobs.models import Job
+from echofuse_backend.loops.access import visible_to
+from echofuse_backend.loops.models import Loop
 
 _TELLING_SETTINGS = ("outcome", "group", "time")
 
 
 def subjects(db: Db, user: User, job_ids: Sequence[str]) -> dict[str, str]:
-    """Name the table and the main column of each of these jobs, which the user is known to see."""
+    """Name the loop, or the table and main column, of each of these jobs, which the user is known to see."""
     params_of = dict(db.execute(select(Job.id, Job.params).where(Job.id.in_(job_ids))).all())
     tables = dataset_names(db, user, {params.get("dataset_id", "") for params in params_of.values()})
+    loop_ids = {params.get("loop_id", "") for params in params_of.values()}
+    # In a study a loop is only "Loop 2", which says nothing away from its patient.
+    named = select(Loop.id, Loop.label).where(
+        Loop.id.in_(loop_ids), Loop.study_id.is_(None), visible_to(user)
+    )
+    loops = dict(db.execute(named).all())
 
     def subject(params: dict[str, Any]) -> str:
-        table = tables.get(params.get("dataset_id", ""))
-        return " · ".join(filter(None, [table, *(params.get(name) for name in _TELLING_SETTINGS)]))
+        source = tables.get(params.get("dataset_id", "")) or loops.get(params.get("loop_id", ""))
+        return " · ".join(filter(None, [source, *(params.get(name) for name in _TELLING_SETTINGS)]))
 
     return {job_id: subject(params) for job_id, params in params_of.items()}
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from tests.service.clinic.samples import API, beating, drop, get, ok, outcomes, stored_files
+from tests.service.clinic.samples import API, beating, drop, get, ok, outcomes, stored_files, tiny
 
 
 def upload(client, content, name):
@@ -67,3 +67,9 @@ def test_a_contour_drawn_once_on_a_reference_is_carried_to_a_loop(researcher, cl
     ok(researcher.delete(url))
     ok(researcher.delete(f"{API}/loops/{loop}"))
     assert not stored_files(site)
+
+
+def test_the_jobs_page_names_a_researchers_loop(researcher, hold_jobs):
+    loop = ok(researcher.upload(f"{API}/loops", tiny(), "athlete-7.dcm"))
+    researcher.submit("trace", loop_id=loop["id"])
+    assert "athlete-7.dcm" in researcher.get("/jobs").text
