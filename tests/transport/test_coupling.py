@@ -67,6 +67,17 @@ def test_couplings_carry_a_certificate(cloud, n, m, d, weighted):
     assert_optimal(optimal_coupling(a, b, *(weights if weighted else ())), a, b, *weights)
 
 
+@pytest.mark.parametrize("cloud", CLOUDS)
+@pytest.mark.parametrize(("n", "m"), [(60, 90), (90, 60)])
+def test_a_guess_however_poor_leaves_the_plan_optimal(cloud, n, m):
+    rng = np.random.default_rng(n)
+    a, other, b = (CLOUDS[cloud](rng, size, 3) for size in (n, n, m))
+    for guess in (optimal_coupling(other, b).b_potential, rng.normal(0, 1e3, m)):
+        assert_optimal(optimal_coupling(a, b, guess=guess), a, b, np.full(n, 1 / n), np.full(m, 1 / m))
+    with pytest.raises(ef.InputError, match="finite potential for each"):
+        optimal_coupling(a, b, guess=np.full(m, np.nan))
+
+
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.data(), st.integers(1, 20), st.integers(1, 20), st.integers(1, 3))
 def test_any_small_grid_problem_is_solved(data, n, m, d):

@@ -27,6 +27,7 @@ class Bundle:
 
     def __init__(self, data: Sequence[Distribution], places: Floats) -> None:
         self.data, self.places = data, places
+        self._potentials: list[Floats | None] = [None] * len(data)
         self.weights = np.full(places.shape[1], 1 / places.shape[1])
         self._unsplit = all(each.is_uniform and len(self.weights) % len(each.weights) == 0 for each in data)
         self._energy = sum(observed.weights @ (observed.points**2).sum(axis=1) for observed in data)
@@ -34,9 +35,10 @@ class Bundle:
     @classmethod
     def matched_to(cls, data: Sequence[Distribution], guesses: Sequence[Floats]) -> "Bundle":
         """Start from a guess [path, d] of where the paths are at each time."""
-        return cls(
-            data, np.stack([_send(guess, observed) for guess, observed in zip(guesses, data, strict=True)])
-        )
+        bundle = cls(data, np.stack(guesses))
+        for time, guess in enumerate(guesses):
+            bundle.places[time] = bundle._send(guess, time)
+        return bundle
 
     @classmethod
     def at_rest(cls, data: Sequence[Distribution], rng: np.random.Generator) -> "Bundle":
@@ -58,12 +60,12 @@ class Bundle:
     def sweep(self, design: Floats) -> None:
         """Rematch every distribution once."""
         paths = self.law(design).coefficients
-        for row, places, observed in zip(design, self.places, self.data, strict=True):
+        for time, (row, places) in enumerate(zip(design, self.places, strict=True)):
             guess = row @ paths
             if self._unsplit and row @ row < 1 - 1e-9:
                 # Without its own point a path is not drawn back to its last match, so fewer optima trap it.
                 guess = (guess - row @ row * places) / (1 - row @ row)
-            moved = _send(guess, observed)
+            moved = self._send(guess, time)
             paths += row[:, None] * (moved - places)[:, None]
             places[:] = moved
 
@@ -76,6 +78,14 @@ class Bundle:
                 progress(1 - 0.8 ** (sweep + 1))
             if self.cost(design) >= (1 - _TOLERANCE) * before:
                 break
+
+    def _send(self, guess: Floats, time: int) -> Floats:
+        """The mean of the points to which optimal transport sends each path."""
+        observed = self.data[time]
+        # Paths move little between sweeps, and the last potentials start the solver several times nearer.
+        plan = Distribution(guess, self.weights).couple(observed, self._potentials[time])
+        self._potentials[time] = plan.b_potential
+        return plan.project(observed.points)
 
 
 def path_count(data: Sequence[Distribution]) -> int:
@@ -135,9 +145,3 @@ def _starts(design: Floats, data: Sequence[Distribution], rng: np.random.Generat
         yield Bundle(
             data, np.stack([observed.points for observed in data]).repeat(len(draws) // size, axis=1)
         )
-
-
-def _send(guess: Floats, observed: Distribution) -> Floats:
-    """The mean of the points to which optimal transport sends each path."""
-    paths = Distribution(guess, np.full(len(guess), 1 / len(guess)))
-    return paths.couple(observed).project(observed.points)

@@ -9,7 +9,7 @@ from echofuse.arrays import Bools, Floats, Ints
 from echofuse.errors import InputError
 from echofuse.transport.auction import solve_assignment
 from echofuse.transport.points import as_samples, as_weights, scrambled_ranks
-from echofuse.transport.shortlist import kernel
+from echofuse.transport.shortlist import cheapest, kernel
 from echofuse.transport.simplex import solve_transport
 
 # A point with more copies than this would crowd everything else off the solvers' short lists.
@@ -48,11 +48,17 @@ class Coupling:
 
 
 def optimal_coupling(
-    a: ArrayLike, b: ArrayLike, a_weights: ArrayLike | None = None, b_weights: ArrayLike | None = None
+    a: ArrayLike,
+    b: ArrayLike,
+    a_weights: ArrayLike | None = None,
+    b_weights: ArrayLike | None = None,
+    *,
+    guess: Floats | None = None,
 ) -> Coupling:
     """Solve Kantorovich's problem, min Σ π_ij |a_i − b_j|² over plans π with the given margins, exactly.
 
-    Sizes may differ. Weights are scaled to sum to one, and are equal by default.
+    Sizes may differ. Weights are scaled to sum to one, and are equal by default. A `guess` at `b_potential`,
+    such as an earlier plan's from points near a, only saves time.
     """
     a, b = as_samples(a, b)
     n, m = len(a), len(b)
@@ -69,18 +75,23 @@ def optimal_coupling(
     a_centre, b_centre = _bulk_mean(x), _bulk_mean(y)
     x, y = x - a_centre, y - b_centre
     scale = 2.0 ** np.frexp(max(np.abs(x).max(), np.abs(y).max()))[1]
-    rows, columns, flows, prices = _solve(x / scale, y / scale, supply[kept_a], demand[kept_b])
+    tilt = 2 * y @ (b_centre - a_centre)
+    if guess is not None:
+        if np.shape(guess) != (m,) or not np.isfinite(guess[kept_b] / scale**2).all():
+            raise InputError("The guess must hold a finite potential for each point of the second sample.")
+        guess = (tilt - guess[kept_b]) / scale**2
+    rows, columns, flows, prices = _solve(x / scale, y / scale, supply[kept_a], demand[kept_b], guess)
 
     rows, columns = kept_a[rows], kept_b[columns]
     mass = flows / supply.sum()
     costs = _costs(a, b, rows, columns)
     a_potential, b_potential = np.full(n, np.nan), np.full(m, np.nan)
-    b_potential[kept_b] = 2 * y @ (b_centre - a_centre) - prices * scale**2
+    b_potential[kept_b] = tilt - prices * scale**2
     a_potential[rows] = costs - b_potential[columns]
     return Coupling(rows, columns, mass, float(mass @ costs), a_potential, b_potential)
 
 
-def _solve(a: Floats, b: Floats, supply: Ints, demand: Ints) -> _Plan:
+def _solve(a: Floats, b: Floats, supply: Ints, demand: Ints, guess: Floats | None = None) -> _Plan:
     varying = _varies(a) & _varies(b)
     if not varying.all():
         # A column that is constant in either sample adds the same to every plan.
@@ -95,18 +106,18 @@ def _solve(a: Floats, b: Floats, supply: Ints, demand: Ints) -> _Plan:
     if a.shape[1] == 1:
         return _on_a_line(a[:, 0], b[:, 0], supply, demand)
     if _has_many_copies(a) or _has_many_copies(b):
-        return _with_copies_merged(a, b, supply, demand)
+        return _with_copies_merged(a, b, supply, demand, guess)
     if len(a) == len(b) and np.ptp(supply) == np.ptp(demand) == 0:
         matching, prices = solve_assignment(a, b)
         return np.arange(len(a)), matching, supply, prices
-    return _by_simplex(a, b, supply, demand)
+    return _by_simplex(a, b, supply, demand, guess)
 
 
-def _by_simplex(a: Floats, b: Floats, supply: Ints, demand: Ints) -> _Plan:
+def _by_simplex(a: Floats, b: Floats, supply: Ints, demand: Ints, guess: Floats | None) -> _Plan:
     if len(a) >= len(b):
-        return solve_transport(a, b, supply, demand)
+        return solve_transport(a, b, supply, demand, None if guess is None else cheapest(a, b, guess))
     # Short lists suit the larger sample, whose points each go to few places.
-    columns, rows, flows, a_prices = solve_transport(b, a, demand, supply)
+    columns, rows, flows, a_prices = solve_transport(b, a, demand, supply, None if guess is None else -guess)
     prices = np.empty(len(b))
     prices[columns] = -(_costs(a, b, rows, columns) + a_prices[rows])
     return rows, columns, flows, prices
@@ -124,11 +135,12 @@ def _on_a_line(a: Floats, b: Floats, supply: Ints, demand: Ints) -> _Plan:
     return a_order[rows], b_order[columns], flows, prices
 
 
-def _with_copies_merged(a: Floats, b: Floats, supply: Ints, demand: Ints) -> _Plan:
+def _with_copies_merged(a: Floats, b: Floats, supply: Ints, demand: Ints, guess: Floats | None) -> _Plan:
     """Solve between the distinct points, then deal each one's flows out among its copies."""
     x, x_of, x_mass = _merge(a, supply)
     y, y_of, y_mass = _merge(b, demand)
-    rows, columns, flows, prices = _by_simplex(x, y, x_mass, y_mass)
+    guess = None if guess is None else guess[np.unique(y_of, return_index=True)[1]]
+    rows, columns, flows, prices = _by_simplex(x, y, x_mass, y_mass, guess)
     rows, pieces, flows = _deal(x_of, supply, rows, flows)
     columns, pieces, flows = _deal(y_of, demand, columns[pieces], flows)
     return rows[pieces], columns, flows, prices[y_of]

@@ -29,11 +29,14 @@ class Tree(NamedTuple):
     position: Ints  # in that order
 
 
-def solve_transport(a: Floats, b: Floats, supply: Ints, demand: Ints) -> tuple[Ints, Ints, Ints, Floats]:
+def solve_transport(
+    a: Floats, b: Floats, supply: Ints, demand: Ints, row_prices: Floats | None = None
+) -> tuple[Ints, Ints, Ints, Floats]:
     """Return the cheapest plan as rows, columns and flows, and the columns' prices that prove it cheapest.
 
     Supply and demand are positive integers with one total, under 2⁶² / len(a). Pivots draw on a pool of
-    promising arcs, which grows until a look at every pair finds nothing to gain.
+    promising arcs, which grows until a look at every pair finds nothing to gain. A guess at the
+    `row_prices` decides only where they start.
     """
     n, m = len(a), len(b)
     a_axes, b_axes = np.ascontiguousarray(a.T), np.ascontiguousarray(b.T)
@@ -41,7 +44,8 @@ def solve_transport(a: Floats, b: Floats, supply: Ints, demand: Ints) -> tuple[I
     masses = np.concatenate([supply * unit + 1, demand * unit])
     masses[-1] += n
 
-    row_prices = _coarse_row_prices(a, b, supply, demand) if min(n, m) > _COARSEN_ABOVE else np.zeros(n)
+    if row_prices is None:
+        row_prices = _coarse_row_prices(a, b, supply, demand) if min(n, m) > _COARSEN_ABOVE else np.zeros(n)
     near_rows, near_costs, _ = shortlists(b, a_axes, -row_prices, 8)
     prices = (row_prices[near_rows] - near_costs).max(axis=1)
     listed, listed_costs, _ = shortlists(a, b_axes, prices, 6)
