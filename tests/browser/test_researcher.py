@@ -127,6 +127,14 @@ def test_each_analysis_runs_from_its_form_with_its_defaults(visit, check, server
     assert "Simulated data" in download.value.path().read_text()
 
 
+def test_a_list_typed_into_a_form_is_sent_as_numbers(visit):
+    page = visit("Analyst", "researcher")
+    page.goto("/analyses/distribution_regression?predict_at=50&predict_at=62.5")
+    expect(page.locator("[name='params.predict_at']")).to_have_value("50, 62.5")
+    command = shlex.split(page.locator("#curl").inner_text().replace("\\\n", ""))
+    assert json.loads(command[-1])["params"]["predict_at"] == [50, 62.5]
+
+
 def test_a_mapping_is_corrected_and_the_table_shared_and_deleted(visit, server):
     client, colleague = server.client("Mapper", "researcher"), server.client("Coauthor", "researcher")
     table = client.dataset(pd.DataFrame({"a.b": [50, 61, 72], "HTN": ["Y", "N", "Y"]}))
