@@ -38,4 +38,5 @@ def download_fused_basis(
     federation_id: str, db: Database, user: Researcher, format: Format = Format.CSV
 ) -> Response:
     federation = service.describe(service.get_federation(db, user, federation_id))
-    return download(result_tables(federation), format, f"federation-{federation.id[:8]}")
+    stem = f"{'simulated-' if federation.simulated else ''}federation-{federation.id[:8]}"
+    return download(result_tables(federation), format, stem)

@@ -5,6 +5,7 @@ import numpy as np
 from echofuse_backend.errors import Conflict
 from echofuse_backend.exports import Table
 from echofuse_backend.federations.schemas import FederationView
+from echofuse_backend.jobs.results import SIMULATED
 
 
 def result_tables(federation: FederationView) -> list[Table]:
@@ -12,10 +13,11 @@ def result_tables(federation: FederationView) -> list[Table]:
         raise Conflict("The federation has no result yet.")
     predictors = federation.plan.predictors
     columns = ["Predictor", *(f"Direction {number + 1}" for number in range(fused.n_directions))]
+    mark = f" {SIMULATED}" if federation.simulated else ""
 
     def by_predictor(title: str, weights: list[list[float]], note: str) -> Table:
         rows = [[each.name, *row] for each, row in zip(predictors, weights, strict=True)]
-        return Table(title, columns, rows, note=note)
+        return Table(title, columns, rows, note=note + mark)
 
     loadings = np.array(fused.basis) * [[each.spread] for each in predictors]
     loadings /= np.linalg.norm(loadings, axis=0)
@@ -30,6 +32,6 @@ def result_tables(federation: FederationView) -> list[Table]:
             "Shared cross-validation",
             ["Directions", "Score"],
             list(fused.scores.items()),
-            note="The hospitals' leave-one-out error with that many directions. Lower is better.",
+            note="The hospitals' leave-one-out error with that many directions. Lower is better." + mark,
         ),
     ]
