@@ -4,11 +4,12 @@ Numba's own parallel loops start threads that do not survive a fork; a pool that
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import lru_cache
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -40,7 +41,7 @@ def using_threads(count: int) -> Iterator[None]:
 
 def single_threaded_blas() -> AbstractContextManager[object]:
     """BLAS threads would multiply the budget, and make the last digits of sums depend on their number."""
-    return _loaded_libraries().limit(limits=1, user_api="blas")
+    return _loaded_libraries(len(sys.modules)).limit(limits=1, user_api="blas")
 
 
 def thread_map(
@@ -66,6 +67,7 @@ def thread_map(
     return values
 
 
-@cache
-def _loaded_libraries() -> ThreadpoolController:
+@lru_cache(maxsize=1)
+def _loaded_libraries(modules: int) -> ThreadpoolController:
+    """Looked for again after any import, since SciPy brings a BLAS of its own."""
     return ThreadpoolController()

@@ -7,7 +7,6 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from echofuse.records import to_record
 from echofuse.threads import using_threads
 from echofuse_backend.database import Db
 from echofuse_backend.errors import DiskFull, Forbidden, Unavailable, as_problem
@@ -72,7 +71,7 @@ class Runner:
             )
             with using_threads(self._threads(db)):
                 result = implementation(job.kind).run(context, params)
-            if not leases.succeed(db, slot.claim, to_record(result)):
+            if not leases.succeed(db, slot.claim, result):
                 raise _ClaimLost
 
     def _threads(self, db: Db) -> int:
