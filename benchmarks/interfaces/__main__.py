@@ -41,6 +41,7 @@ def main() -> None:
         if "waits" in options.parts:
             study = waits.a_study(server, pages["clinician"], folder, options.seed)
             print_table("A study", ["Wait", "Cost"], study)
+            pages["clinician"].goto("about:blank")
         rows = (
             row
             for kind, feature in FEATURES.items()
@@ -79,6 +80,7 @@ def _rows(
         command = ways.by_command([*feature.command, *files], folder) if feature.command else ""
         by_rest = on_server(partial(ways.by_rest, rest, feature, files, models[rest]))
         by_page = on_server(partial(ways.by_page, page, browsing, feature, files, models[browsing]))
+        page.goto("about:blank")  # a playing loop would take time from what follows
         job = rest.get("/api/v1/jobs").json()["items"][0]["id"]
         address = f"/api/v1/jobs/{job}/download?format=xlsx"
         export = on_server(lambda url=address: rest.get(url).raise_for_status())
