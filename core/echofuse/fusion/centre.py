@@ -15,15 +15,15 @@ _RETUNE_AFTER = 0.25
 _WHITENING_SHRINKAGE = 0.02
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Memory:
-    """What a centre keeps between rounds for one dimension. A restarted centre does without."""
+    """What a centre keeps of its last step in one dimension. A restarted centre does without."""
 
     tuned_at: Floats
     smoother: Smoother
     score: float
-    stepped_from: Floats | None = None
-    offered: Floats | None = None
+    stepped_from: Floats
+    offered: Floats
 
 
 class Centre:
@@ -75,17 +75,18 @@ class Centre:
         """
         fused = current.bases[q]
         memory = self._memory.get(q)
-        if memory and memory.offered is not None and np.array_equal(fused, memory.stepped_from):
+        if memory and np.array_equal(fused, memory.stepped_from):
             return memory.offered  # This dimension has settled, and waits for the others.
-        if memory is None or subspace_error(fused, memory.tuned_at) > _RETUNE_AFTER:
-            offered = memory.offered if memory else None
-            memory = self._memory[q] = _Memory(fused, *mave.tune(self._x, self._y, fused), offered=offered)
-        memory.stepped_from = fused
+        if memory and subspace_error(fused, memory.tuned_at) <= _RETUNE_AFTER:
+            tuned_at, smoother, score = memory.tuned_at, memory.smoother, memory.score
+        else:
+            tuned_at, (smoother, score) = fused, mave.tune(self._x, self._y, fused)
 
         overreach = np.zeros_like(fused)
-        if memory.offered is not None:
+        if memory:
             shadow = memory.offered @ (memory.offered.T @ fused)
             overreach = shadow - fused @ (fused.T @ shadow)
-        equations = mave.normal_equations(self._x, self._y, fused, memory.smoother)
-        memory.offered = orthonormal(fused + equations.solve(current.stiffness[q], -overreach) + overreach)
-        return memory.offered
+        equations = mave.normal_equations(self._x, self._y, fused, smoother)
+        offered = orthonormal(fused + equations.solve(current.stiffness[q], -overreach) + overreach)
+        self._memory[q] = _Memory(tuned_at, smoother, score, fused, offered)
+        return offered

@@ -84,11 +84,10 @@ def next_round(current: Round, reports: Sequence[Report], fuse: Fuse) -> Round:
     """Fuse the reports of one round (Zhang 2020, algorithm 2, step iii)."""
     rows = np.array([report.rows for report in reports], dtype=float)
     shares = rows / rows.sum()
-    bases, stiffness, scores = dict(current.bases), dict(current.stiffness), {}
+    bases, stiffness, scores = dict(current.bases), dict(current.stiffness), _shared_scores(reports)
     moving = False
     for q in current.dimensions:
         offered = np.stack([report.bases[q] for report in reports])
-        scores[q] = _shared_score(reports, q)
         if current.stage == "opening":
             signal_to_noise = np.maximum(1 / _own_scores(reports, q) - 1, 0.05)
             stiffness[q] = float(0.75 * shares @ signal_to_noise / q)
@@ -117,18 +116,21 @@ def reopened(current: Round) -> Round:
 
 def own_choice(opening: Report) -> Floats:
     """The basis that a centre would settle on if it went alone."""
-    return opening.bases[min(opening.bases, key=lambda q: _shared_score([opening], q))]
+    scores = _shared_scores([opening])
+    return opening.bases[min(scores, key=scores.__getitem__)]
 
 
-def _shared_score(reports: Sequence[Report], q: int) -> float:
-    """The geometric mean of the centres' scores, so that a noisy centre does not drown a precise one.
+def _shared_scores(reports: Sequence[Report]) -> dict[int, float]:
+    """Geometric means of the centres' scores, so that a noisy centre does not drown a precise one.
 
     Leaving a row out of the link does not leave it out of the basis, whose free numbers are charged for at
-    twice Akaike's rate, as they were searched for.
+    twice Akaike's rate. Where little is explained, their search roams further and pays up to six times.
     """
     rows = [report.rows for report in reports]
-    charge = 4 * _free_numbers(reports[0].bases[q]) / sum(rows)
-    return float(np.exp(np.average(np.log(_own_scores(reports, q)), weights=rows) + min(charge, 20)))
+    bases = reports[0].bases
+    logs = {q: np.average(np.log(_own_scores(reports, q)), weights=rows) for q in sorted(bases)}
+    rate = np.clip(12 * np.exp(min(logs.values())), 4, 12) / sum(rows)
+    return {q: float(np.exp(log + min(rate * _free_numbers(bases[q]), 20))) for q, log in logs.items()}
 
 
 def _own_scores(reports: Sequence[Report], q: int) -> Floats:
