@@ -1,18 +1,15 @@
-"""The screener's time and memory, and two checks of its honesty, on simulated cohorts.
+"""The screener's cost, and two checks of its honesty: `python -m benchmarks.screening_scale [part]`."""
 
-python -m benchmarks.screening_scale [training] [rest] [shuffles] [explanations]
-"""
-
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import in_fresh_process, print_table, timed
+from benchmarks.harness import in_fresh_process, timed
+from benchmarks.parts import Rows, run_parts
 from echofuse.screening.inputs import encode
 from echofuse.screening.plan import TrainingPlan
 from echofuse.screening.schema import FEATURES
@@ -21,7 +18,8 @@ from echofuse.screening.training import train
 from echofuse.simulate.cohort import simulate_cohort
 from tests.service.live import LiveServer
 
-Rows = Iterator[list[object]]
+SHUFFLES = 40
+PATIENTS, ORDERS = 30, 16
 
 
 def _train(rows: int) -> list[object]:
@@ -29,16 +27,13 @@ def _train(rows: int) -> list[object]:
     return [f"{rows:,}", model.report.method, f"{model.report.auc}", seconds, len(to_bytes(model)) / 1e6]
 
 
-def training() -> None:
-    measured = (in_fresh_process(partial(_train, rows)) for rows in (424, 5000, 50_000))
-    print_table(
-        "Training with a full report on 71 features",
-        ["Rows", "Validation", "AUC", "Time (s)", "Model file (MB)", "Peak memory (MB)"],
-        ([*figures, megabytes] for figures, megabytes in measured),
-    )
+def training() -> Rows:
+    for rows in (424, 5000, 50_000):
+        figures, megabytes = in_fresh_process(partial(_train, rows))
+        yield [*figures, megabytes]
 
 
-def _rest() -> Rows:
+def rest() -> Rows:
     with tempfile.TemporaryDirectory() as folder, LiveServer(Path(folder)) as server:
         client = server.client("researcher", "researcher")
         trained = client.run(
@@ -72,56 +67,52 @@ def _rest() -> Rows:
         yield ["10,000 patients, from upload to result", *measured(partial(screen_all, content))]
 
 
-def rest() -> None:
-    print_table(
-        "Screened and explained through a live server", ["Request", "Wall (s)", "Server CPU (s)"], _rest()
-    )
-
-
-def _shuffles(count: int) -> Rows:
-    cohort, rng = (
-        simulate_cohort(100)[["glps_mid", "psd", "pss_1", "tp_1", "age", "sex", "smoking", "chd"]],
-        np.random.default_rng(0),
-    )
+def shuffles() -> Rows:
+    cohort = simulate_cohort(100)[["glps_mid", "psd", "pss_1", "tp_1", "age", "sex", "smoking", "chd"]]
+    rng = np.random.default_rng(0)
     areas = [
         train(cohort.assign(chd=rng.permutation(cohort["chd"])), TrainingPlan("chd", seed=seed)).report.auc
-        for seed in range(count)
+        for seed in range(SHUFFLES)
     ]
     covered = sum(area.low <= 0.5 <= area.high for area in areas)
     yield [
-        count,
+        SHUFFLES,
         float(np.mean([area.value for area in areas])),
         covered,
         sum(area.low > 0.5 for area in areas),
     ]
 
 
-def shuffles() -> None:
-    header = ["Shuffles", "Mean AUC", "Intervals that cover 0.5", "Intervals above 0.5"]
-    print_table("Default training on 100 rows with shuffled outcomes", header, _shuffles(40))
-
-
-def _explanations(patients: int, orders: int) -> Rows:
+def explanations() -> Rows:
     model, rng = train(simulate_cohort(), TrainingPlan("chd", validation="sealed")), np.random.default_rng(0)
-    stack, rows = model.stack, encode(simulate_cohort(patients, random_state=1), model.card.inputs).values
+    stack, rows = model.stack, encode(simulate_cohort(PATIENTS, random_state=1), model.card.inputs).values
     agreements, same_first = [], 0
     for values, effects in zip(rows, stack.explain(rows)[1], strict=True):
         shapley = np.zeros(len(values))
-        for first in (rng.permutation(len(values)) for _ in range(orders // 2)):
+        for first in (rng.permutation(len(values)) for _ in range(ORDERS // 2)):
             for places in (first, len(values) - 1 - first):
                 path = np.where(places < np.arange(len(values) + 1)[:, None], values, stack.design.centre)
-                shapley += np.diff(stack.predict(path).log_odds)[places] / orders
+                shapley += np.diff(stack.predict(path).log_odds)[places] / ORDERS
         agreements.append(np.corrcoef(effects, shapley)[0, 1])
         same_first += np.abs(effects).argmax() == np.abs(shapley).argmax()
-    yield [patients, float(np.median(agreements)), float(min(agreements)), int(same_first)]
+    yield [PATIENTS, float(np.median(agreements)), float(min(agreements)), int(same_first)]
 
 
-def explanations() -> None:
-    header = ["Patients", "Median correlation", "Lowest", "Same strongest driver"]
-    print_table("Drivers against Shapley values from 16 orderings", header, _explanations(30, 16))
-
+PARTS = {
+    training: (
+        "Training with a full report on 71 simulated features",
+        ["Rows", "Validation", "AUC", "Time (s)", "Model file (MB)", "Peak memory (MB)"],
+    ),
+    rest: ("Screened and explained through a live server", ["Request", "Wall (s)", "Server CPU (s)"]),
+    shuffles: (
+        "Default training on 100 simulated rows with shuffled outcomes",
+        ["Shuffles", "Mean AUC", "Intervals that cover 0.5", "Intervals above 0.5"],
+    ),
+    explanations: (
+        f"Drivers against Shapley values from {ORDERS} orderings",
+        ["Patients", "Median correlation", "Lowest", "Same strongest driver"],
+    ),
+}
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (training, rest, shuffles, explanations)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(PARTS)

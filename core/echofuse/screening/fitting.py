@@ -80,26 +80,24 @@ def cross_fit(
     Stacks share those fits: the learners that lack folds i and j score j for the stack sealed from i, and
     i for the stack sealed from j.
     """
-    held_out = {}
     for fold in sealed:
         _check(rows[folds != fold], recipe)
-        held_out[fold] = _folds_to_hold_out(rows, folds, fold)
+    held_out = {fold: _folds_to_hold_out(rows, folds, fold) for fold in sealed}
+
+    def lacking(*some: int | None) -> tuple[int, ...]:
+        return tuple(sorted(fold for fold in some if fold is not None))
+
     omissions = list(
-        dict.fromkeys(
-            frozenset({fold, other} - {None}) for fold in sealed for other in (None, *held_out[fold])
-        )
+        dict.fromkeys(lacking(fold, other) for fold in sealed for other in (None, *held_out[fold]))
     )
-    fits = _fit_each(rows, recipe, [~np.isin(folds, list(each)) for each in omissions], rng, progress)
-    without = dict(zip(omissions, fits, strict=True))
+    fits = _fit_each(rows, recipe, [~np.isin(folds, each) for each in omissions], rng, progress)
+    learners = dict(zip(omissions, fits, strict=True))
 
     def stack(fold: int | None) -> Stack:
-        own = frozenset({fold} - {None})
-        parts = {other: rows[folds == other] for other in held_out[fold]}
-        scores = np.vstack(
-            [without[own | {other}].member_log_odds(part.values) for other, part in parts.items()]
-        )
+        parts = {lacking(fold, other): rows[folds == other] for other in held_out[fold]}
+        scores = np.vstack([learners[each].member_log_odds(part.values) for each, part in parts.items()])
         y = np.concatenate([part.y for part in parts.values()])
-        committee, combined = weigh(without[own], scores, y)
+        committee, combined = weigh(learners[lacking(fold)], scores, y)
         return stack_up([committee], combined[:, None], y, recipe.sensitivity)
 
     return thread_map(stack, sealed)

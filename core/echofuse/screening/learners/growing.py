@@ -125,7 +125,7 @@ def _best_cut(
     best, cut = 0.0, -1
     left_gradient = left_curvature = left_count = 0.0
     while filled:
-        cell = trailing_zeros(filled)
+        cell = trailing_zeros(filled)  # type: ignore[call-arg]  # Numba passes the first argument
         filled &= filled - 1
         left_gradient += histogram[cell, 0]
         left_curvature += histogram[cell, 1]
