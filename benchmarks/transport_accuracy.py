@@ -12,6 +12,7 @@ MODELS = THESIS_MODELS | CURVED_MODELS
 DIMENSIONS = (6, 9, 12)
 EPSILONS = (0.1, 1, 10)
 REPLICATES = 15
+NOISE_REPLICATES = 100
 INTERVALS = 200
 SINKHORN = [f"Sinkhorn {epsilon:g}" for epsilon in EPSILONS]
 ESTIMATORS = ["SMM", "SMM as printed", "Plain matching", *SINKHORN]
@@ -42,6 +43,19 @@ def errors() -> Rows:
     for name, by_dimension in table.items():
         ratios = ", ".join(f"{ratio:.2f}" for ratio in by_dimension[:, 0] / by_dimension[:, 2])
         yield [name, *(f"{error:.3f}" for error in by_dimension.mean(axis=0)), ratios]
+
+
+def noise() -> Rows:
+    """The standard error is the efficient one, so an unbiased estimate errs by at least √(2/π) of it."""
+    rng = np.random.default_rng(2030)
+    for name in ("uniform", "normal II", "radial"):
+        fits = [
+            ef.SmoothedMongeMap().fit(*MODELS[name].sample(1000, 6, rng)) for _ in range(NOISE_REPLICATES)
+        ]
+        estimates = [(fit.squared_distance_, fit.empirical_distance_**2) for fit in fits]
+        ours, plain = np.abs(np.array(estimates) - MODELS[name].squared_distance(6)).mean(axis=0)
+        floor = np.sqrt(2 / np.pi) * np.mean([fit.squared_standard_error_ for fit in fits])
+        yield [name, f"{ours / plain:.2f}", f"{floor / plain:.2f}"]
 
 
 def coverage() -> Rows:
@@ -77,6 +91,10 @@ if __name__ == "__main__":
             errors: (
                 f"Mean absolute error of W2² at n = 1,000, over d = 6, 9 and 12 and {REPLICATES} replicates",
                 ["Model", *ESTIMATORS, *WITH_ENTROPY, "SMM ÷ plain at each d"],
+            ),
+            noise: (
+                f"Error over plain matching's at d = 6, in {NOISE_REPLICATES} replicates",
+                ["Model", "SMM", "Sampling noise alone"],
             ),
             coverage: (
                 f"The standard error of W2, over {INTERVALS} replicates",
