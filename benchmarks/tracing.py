@@ -5,8 +5,9 @@ python -m benchmarks.tracing [--held-out] [--model FOLDER]
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -27,29 +28,38 @@ VIEWS, PHASES = ("a4c", "a2c"), ("ed", "es")
 
 @dataclass(frozen=True)
 class Scored:
-    """A frame traced on its own. A frame without an outline scores zero."""
+    """One traced frame. A frame without an outline scores zero."""
 
     patient: str
     view: str
     phase: str
     tracing: Tracing
+    ours: Floats | None
     expert: Floats
     dice: float
-
-    @classmethod
-    def of(cls, frame: LabelledFrame, model: Path | None, mass: Mass = "tissue") -> "Scored":
-        image, labels = frame.read()
-        tracing = trace(Loop(image, spacing_mm=0.308), frame.view, model=model, mass=mass)
-        overlap = 0.0 if tracing.contours is None else dice(tracing.contours[0], labels)
-        return cls(
-            frame.patient, frame.view, frame.image_path.stem[-2:], tracing, label_outline(labels), overlap
-        )
 
     @property
     def outlines(self) -> Floats:
         """Ours, then the expert's."""
-        ours = self.tracing.contours
-        return np.stack([np.full_like(self.expert, np.nan) if ours is None else ours[0], self.expert])
+        return np.stack([np.full_like(self.expert, np.nan) if self.ours is None else self.ours, self.expert])
+
+
+def score(
+    loops: Iterable[Sequence[LabelledFrame]], model: Path | None, mass: Mass = "tissue"
+) -> list[Scored]:
+    """Trace each run of frames as one loop."""
+    scored = []
+    for frames in loops:
+        images, labels = zip(*(frame.read() for frame in frames), strict=True)
+        tracing = trace(Loop(np.stack(images), spacing_mm=0.308), frames[0].view, model=model, mass=mass)
+        for index, (frame, marks) in enumerate(zip(frames, labels, strict=True)):
+            ours = None if tracing.contours is None else tracing.contours[index]
+            overlap = 0.0 if ours is None else dice(ours, marks)
+            phase = frame.image_path.stem[-2:]
+            scored.append(
+                Scored(frame.patient, frame.view, phase, tracing, ours, label_outline(marks), overlap)
+            )
+    return scored
 
 
 def dice_rows(scored: Sequence[Scored]) -> Iterator[list[object]]:
@@ -68,23 +78,24 @@ def verdict_rows(scored: Sequence[Scored]) -> Iterator[list[object]]:
 def agreement_rows(scored: Sequence[Scored]) -> Iterator[list[object]]:
     lines = {(frame.patient, frame.view, frame.phase): frame.outlines for frame in scored}
     patients = sorted({patient for patient, *_ in lines if sum(key[0] == patient for key in lines) == 4})
-    doubted = {(frame.patient, frame.view) for frame in scored if frame.tracing.verdict != "good"}
-    fractions, shortenings = [], {}
+    fractions, shortenings = [], []
     for patient in patients:
         full, empty = (volume(*(discs(lines[patient, view, phase]) for view in VIEWS)) for phase in PHASES)
         fractions.append(100 * (1 - empty / full))
         for view in VIEWS:
             longest, shortest = (length(lines[patient, view, phase]) for phase in PHASES)
-            shortenings[patient, view] = 100 * (shortest / longest - 1)
-    measures = {
-        "Biplane EF": fractions,
-        "ED-to-ES shortening": list(shortenings.values()),
-        "The same, both frames good": [pair for key, pair in shortenings.items() if key not in doubted],
-    }
-    for name, pairs in measures.items():
-        errors = np.array([ours - expert for ours, expert in pairs])
-        known = errors[np.isfinite(errors)]
-        yield [name, f"{len(known)} of {len(errors)}", np.abs(known).mean(), known.mean(), known.std(ddof=1)]
+            shortenings.append(100 * (shortest / longest - 1))
+    for name, pairs in {"Biplane EF": fractions, "ED-to-ES shortening": shortenings}.items():
+        ours, experts = np.array([pair for pair in pairs if np.isfinite(pair).all()]).T
+        errors, slope = ours - experts, np.polyfit(experts, ours, 1)[0]
+        yield [
+            name,
+            f"{len(errors)} of {len(pairs)}",
+            np.abs(errors).mean(),
+            errors.mean(),
+            errors.std(ddof=1),
+            slope,
+        ]
 
 
 def main() -> None:
@@ -101,14 +112,17 @@ def main() -> None:
         else labelled_frames(camus / "validation")
     )
 
-    scored = [Scored.of(frame, options.model) for frame in frames]
-    print_table("Dice of the final contour", ["View", "Frames", "ED", "ES"], dice_rows(scored))
+    stills = [[frame] for frame in frames]
+    pairs = [[*pair] for _, pair in groupby(frames, lambda frame: (frame.patient, frame.view))]
+    scored = score(stills, options.model)
+    for way, found in {
+        "each frame alone": scored,
+        "ED and ES as one loop": score(pairs, options.model),
+    }.items():
+        print_table(f"Dice of the final contour, {way}", ["View", "Frames", "ED", "ES"], dice_rows(found))
+        header = ["Measure", "Cases", "Mean error", "Bias", "SD", "Slope"]
+        print_table(f"Against the experts, in points, {way}", header, agreement_rows(found))
     print_table("Verdicts", ["Verdict", "Frames", "Mean Dice", "Lowest Dice"], verdict_rows(scored))
-    print_table(
-        "Against the experts, in points",
-        ["Measure", "Cases", "Mean error", "Bias", "SD"],
-        agreement_rows(scored),
-    )
     reasons = Counter(reason for frame in scored for reason in frame.tracing.reasons)
     print_table("Reasons", ["Reason", "Frames"], reasons.most_common())
     seen = Counter(
@@ -116,7 +130,7 @@ def main() -> None:
     )
     header = ["View", "Recognised as", "Mirrored", "Apex down", "Frames"]
     print_table("Recognition", header, ([*key, count] for key, count in seen.most_common()))
-    grey = [Scored.of(frame, options.model, "grey") for frame in frames]
+    grey = score(stills, options.model, "grey")
     print_table("Dice with grey level as the mass", ["View", "Frames", "ED", "ES"], dice_rows(grey))
 
 

@@ -1,17 +1,20 @@
-"""An outline of the cavity on every frame, each found on its own, with how far it can be trusted."""
+"""An outline of the cavity on every frame, with how far it can be trusted."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from echofuse.arrays import Floats, Pixels
+from echofuse.arrays import Bools, Floats, Ints, Pixels
 from echofuse.echo.carry import Carrier, Cloud
 from echofuse.echo.contour import resample
 from echofuse.echo.loop import Loop
 from echofuse.echo.recognition import Sighting
 from echofuse.echo.reference import Reference
 from echofuse.echo.results import APEX, CONTOUR_POINTS
+from echofuse.echo.sector import lit_frames
 from echofuse.echo.tissue import TissueMap, TissueModel
 from echofuse.echo.window import HEIGHT, MIDDLE, Window
 from echofuse.threads import thread_map
@@ -22,6 +25,10 @@ _SECOND_LOOKS = (
 )
 """A still has no neighbours in time to steady it, so it is also read through these, and in a mirror."""
 STILL_FRAMES = 3
+READ_TOGETHER = 12
+_GOLDEN = (np.sqrt(5) - 1) / 2
+
+_Row = tuple[Floats, float, float]
 
 
 @dataclass(frozen=True)
@@ -50,29 +57,48 @@ def find_outlines(
     still = len(loop) <= STILL_FRAMES
     windows = [close, *(close.then(look) for look in _SECOND_LOOKS if still)]
 
-    def by_tissue(frame: Pixels) -> tuple[Floats, float, float]:
-        masked = sighting.sector.masked(frame)
-        views = [window.view(masked) for window in windows]
-        maps = model.read(views)
-        if still:
-            maps = list(map(TissueMap.blended, maps, model.read_in_mirror(views)))
-        lines, hazes, distances = [], [], []
-        for window, tissue in zip(windows, maps, strict=True):
-            if tissue.found:
-                line, distance = carrier.carry(Cloud.of_cavity(tissue), tissue)
-                lines.append(window.to_image(resample(line, APEX)))
-                hazes.append(_haze(tissue))
-                distances.append(distance)
-        if not lines:
-            return np.full((CONTOUR_POINTS, 2), np.nan), np.nan, np.nan
-        return np.mean(lines, axis=0), float(np.mean(hazes)), float(np.mean(distances))
+    def by_tissue(frames: Pixels) -> list[_Row]:
+        looks = []
+        for window in windows:
+            views = [window.view(frame) for frame in frames]
+            maps = model.read(views, together=True)
+            if still:
+                maps = list(map(TissueMap.blended, maps, model.read_in_mirror(views, together=True)))
+            looks.append(maps)
+        return [_outline(carrier, windows, maps) for maps in zip(*looks, strict=True)]
 
-    def by_grey(frame: Pixels) -> tuple[Floats, float, float]:
-        line, distance = carrier.carry(Cloud.of_grey(whole.view(sighting.sector.masked(frame))))
-        return whole.to_image(resample(line, APEX)), np.nan, distance
+    def by_grey(frames: Pixels) -> list[_Row]:
+        carried = (carrier.carry(Cloud.of_grey(whole.view(frame))) for frame in frames)
+        return [(whole.to_image(resample(line, APEX)), np.nan, distance) for line, distance in carried]
 
-    rows = thread_map(by_tissue if reference.mass == "tissue" else by_grey, list(loop.frames), progress)
-    return Outlines(*(np.array(column) for column in zip(*rows, strict=True)))
+    outline = by_tissue if reference.mass == "tissue" else by_grey
+    groups = _groups(lit_frames(loop))
+    found = thread_map(lambda group: outline(sighting.sector.masked(loop.frames[group])), groups, progress)
+    in_order = np.argsort(np.concatenate(groups))
+    return Outlines(*(np.array(column)[in_order] for column in zip(*chain(*found), strict=True)))
+
+
+def _groups(lit: Bools) -> list[Ints]:
+    """Frames to read together. Dealt by the golden ratio, each group holds all phases at any heart rate.
+
+    Black frames would mislead the rest, and are read alone.
+    """
+    dealt = np.flatnonzero(lit)[np.argsort(np.arange(lit.sum()) * _GOLDEN % 1)]
+    return [*np.array_split(dealt, math.ceil(len(dealt) / READ_TOGETHER)), *np.argwhere(~lit)]
+
+
+def _outline(carrier: Carrier, windows: Sequence[Window], maps: Sequence[TissueMap]) -> _Row:
+    """One frame's row of `Outlines`, averaged over the windows in which it shows a cavity."""
+    lines, hazes, distances = [], [], []
+    for window, tissue in zip(windows, maps, strict=True):
+        if tissue.found:
+            line, distance = carrier.carry(Cloud.of_cavity(tissue), tissue)
+            lines.append(window.to_image(resample(line, APEX)))
+            hazes.append(_haze(tissue))
+            distances.append(distance)
+    if not lines:
+        return np.full((CONTOUR_POINTS, 2), np.nan), np.nan, np.nan
+    return np.mean(lines, axis=0), float(np.mean(hazes)), float(np.mean(distances))
 
 
 def _haze(tissue: TissueMap) -> float:

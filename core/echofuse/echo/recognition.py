@@ -8,7 +8,7 @@ import numpy as np
 from echofuse.arrays import Floats, Pixels
 from echofuse.echo.loop import Loop
 from echofuse.echo.results import View
-from echofuse.echo.sector import Sector, find_sector, shows_flow, spread_frames
+from echofuse.echo.sector import Sector, find_sector, lit_frames, shows_flow, spread_frames
 from echofuse.echo.tissue import TissueMap, TissueModel, from_map
 from echofuse.echo.window import HEIGHT, MIDDLE, Window
 from echofuse.threads import thread_map
@@ -89,9 +89,7 @@ def recognise(loop: Loop, model: TissueModel, view: View | None = None) -> Sight
 
 
 def _telling_frames(loop: Loop) -> Pixels:
-    """A few frames spread over the loop, but none of the black ones that a video may start with."""
-    brightness = loop.frames[:, ::8, ::8].mean((1, 2))
-    lit = np.flatnonzero(brightness >= 0.5 * np.quantile(brightness, 0.75))
+    lit = np.flatnonzero(lit_frames(loop))
     # The last frame is left out because it often repeats the first one's phase.
     return loop.frames[lit[spread_frames(len(lit), _FRAMES + 1)[:_FRAMES]]]
 

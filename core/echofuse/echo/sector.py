@@ -30,6 +30,12 @@ def spread_frames(count: int, most: int) -> list[int]:
     return sorted(set(np.linspace(0, count - 1, most).round().astype(int).tolist()))
 
 
+def lit_frames(loop: Loop) -> Bools:
+    """Which frames show the scan, unlike the black ones that a video may start with."""
+    brightness = loop.frames[:, ::8, ::8].mean((1, 2))
+    return brightness >= 0.5 * np.quantile(brightness, 0.75)
+
+
 def find_sector(loop: Loop) -> Sector:
     """The convex hull of what is textured like tissue and, in a moving loop, changes between frames.
 

@@ -19,7 +19,9 @@ from echofuse.errors import InputError
 
 SHIPPED = Path(__file__).parent / "model"
 NETWORK_FILE = "tissue.onnx"
-NETWORK_FORMAT = "1"
+NETWORK_FORMAT = "2"
+_PULL = 0.65
+"""Of the contrast between frames that training used. On patients held out, all of it overstates strain."""
 _IN_A_MIRROR = [3, 4, 5, 0, 1, 2, 6, 7]
 
 
@@ -83,18 +85,20 @@ class TissueModel:
         except Exception as error:  # ONNX Runtime's errors have no narrower base
             raise InputError(f"The model's {NETWORK_FILE} is damaged, or is no ONNX file.") from error
         if self._session.get_modelmeta().custom_metadata_map.get("echofuse_format") != NETWORK_FORMAT:
-            raise InputError(
-                "This network was not written by `echofuse retrain`, or comes from a later version."
-            )
+            raise InputError("This network was not written by this version's `echofuse retrain`.")
         self.folder = folder
 
-    def read(self, views: Sequence[Pixels]) -> list[TissueMap]:
+    def read(self, views: Sequence[Pixels], *, together: bool = False) -> list[TissueMap]:
+        """Frames of one loop, through one window, may be read `together`: each then informs the others."""
         batch = np.stack([equalise_contrast(view) for view in views])[:, None]
-        return [TissueMap(*parts) for parts in zip(*self._session.run(None, {"views": batch}), strict=True)]
+        contrast = together * _PULL * (1 / len(views) - np.eye(len(views), dtype=np.float32))
+        readings = self._session.run(None, {"views": batch, "contrast": contrast})
+        return [TissueMap(*parts) for parts in zip(*readings, strict=True)]
 
-    def read_in_mirror(self, views: Sequence[Pixels]) -> list[TissueMap]:
+    def read_in_mirror(self, views: Sequence[Pixels], *, together: bool = False) -> list[TissueMap]:
         """A second opinion on the same views, from their mirror images."""
-        return [tissue.mirrored() for tissue in self.read([view[:, ::-1] for view in views])]
+        mirrored = [view[:, ::-1] for view in views]
+        return [tissue.mirrored() for tissue in self.read(mirrored, together=together)]
 
     def reference(self, view: View, mass: Mass) -> Reference:
         """The view's reference. A3C has none of its own and borrows A2C's, the nearest in shape."""

@@ -12,7 +12,7 @@ from echofuse.echo.outlines import Outlines
 from echofuse.echo.recognition import NOT_APICAL, OTHER_APICAL, Sighting
 from echofuse.echo.results import APEX, VIEW_NAMES, Tracing, Verdict, View
 
-CLEAR_HAZE, HOPELESS_HAZE = 0.05, 0.16
+CLEAR_HAZE, HOPELESS_HAZE = 0.055, 0.16
 USUAL_DISTANCE, HOPELESS_DISTANCE = 0.2, 0.5
 GOOD_CONFIDENCE, LEAST_CONFIDENCE = 0.6, 0.1
 SURELY_APICAL, SURELY_SIDED = 0.9, 0.8

@@ -1,4 +1,7 @@
-"""What other scanners, settings and poor acoustic windows would make of a view."""
+"""What other scanners, settings and poor acoustic windows would make of a view.
+
+Frames of one loop are given the same `rng`, which settles the scanner, and their own `noise`.
+"""
 
 import cv2
 import numpy as np
@@ -21,11 +24,11 @@ def fan(rng: np.random.Generator) -> np.ndarray:
     return (inside & (rng.uniform(104, 170) > Y)).astype(np.float32)
 
 
-def respeckled(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def respeckled(pixels: np.ndarray, rng: np.random.Generator, noise: np.random.Generator) -> np.ndarray:
     """The same anatomy under coarse new speckle, so that texture alone tells the network nothing."""
     grain = rng.uniform(1, 1.8)
     rows, columns = int(HEIGHT / grain), int(WIDTH / grain / rng.uniform(1, 2.2))
-    speckle = np.hypot(noise_field(rng, rows, columns), noise_field(rng, rows, columns)) ** rng.uniform(
+    speckle = np.hypot(noise_field(noise, rows, columns), noise_field(noise, rows, columns)) ** rng.uniform(
         0.15, 0.5
     )
     return cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), rng.uniform(0.8, 1.8)) * speckle
@@ -41,7 +44,7 @@ def obscured(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.hypot(pixels, clutter)
 
 
-def restyled(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def restyled(pixels: np.ndarray, rng: np.random.Generator, noise: np.random.Generator) -> np.ndarray:
     """Another scanner's look. Most compress grey levels far harder than the training set's does."""
     pixels = pixels.astype(np.float32)
     if rng.random() < 0.35:
@@ -51,14 +54,14 @@ def restyled(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.5:
         grain = rng.uniform(1, 2.5)
         pixels *= 1 + noise_field(
-            rng, int(HEIGHT / grain), int(WIDTH / grain / rng.uniform(1, 2))
+            noise, int(HEIGHT / grain), int(WIDTH / grain / rng.uniform(1, 2))
         ) * rng.uniform(0, 0.16)
     black = float(np.percentile(pixels[32:96:2, 28:84:2], rng.uniform(5, 45))) * rng.uniform(0, 1)
     pixels = equalise_gain(np.maximum(pixels - black, 0)) ** float(np.exp(rng.uniform(-0.3, 0.75)))
     if rng.random() < 0.3:
         pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.1))
     if rng.random() < 0.3:
-        pixels += np.abs(noise_field(rng, HEIGHT, WIDTH // 2)) * rng.uniform(0, 0.08) + rng.uniform(0, 0.06)
+        pixels += np.abs(noise_field(noise, HEIGHT, WIDTH // 2)) * rng.uniform(0, 0.08) + rng.uniform(0, 0.06)
     coded = np.clip(pixels * rng.uniform(130, 290), 0, 255).astype(np.uint8)
     if rng.random() < 0.2:
         _overlay(coded, rng)

@@ -1,5 +1,6 @@
 """Random training views of a labelled frame, with their targets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -25,15 +26,32 @@ class Sample:
     traced: bool
 
 
-def draw(example: Example, rng: np.random.Generator) -> Sample:
-    """A random view of the example: a close-up, a whole sector, or something to be refused."""
-    kind = rng.choice(["close", "whole", "apex down", "not apical"], p=[0.63, 0.24, 0.03, 0.10])
+def draw(loop: Sequence[Example], rng: np.random.Generator) -> list[Sample]:
+    """A random view of one of a loop's frames, or the same close-up of two, to be read together."""
+    kind = rng.choice(["pair", "close", "whole", "apex down", "not apical"], p=[0.36, 0.29, 0.23, 0.03, 0.09])
+    first, *others = (loop[index] for index in rng.permutation(len(loop)))
+    if kind != "pair":
+        return [_viewed(first, first, kind, rng, rng)]
+    # A frame paired with itself differs by a known motion alone, and by none of the labeller's doubt.
+    second = others[0] if others and rng.random() < 0.75 else first
+    seed = rng.integers(2**63)
+    pair = [_viewed(example, first, "close", np.random.default_rng(seed), rng) for example in (first, second)]
+    moved = int(rng.integers(2))
+    if second is first or rng.random() < 0.6:
+        pair[moved] = _warped(pair[moved], _motion(pair[moved], rng))
+    return pair
+
+
+def _viewed(
+    example: Example, framed: Example, kind: str, rng: np.random.Generator, noise: np.random.Generator
+) -> Sample:
+    """The example through a window around the ventricle of `framed`."""
     mirrored = rng.random() < (0.15 if kind == "close" else 0.45)
     close = kind == "close" or (kind != "whole" and rng.random() < 0.3)
     view = "a3c" if rng.random() < (0.08 if close else 0.15) else example.view
     # A long-axis view has the septum on the right, where a four-chamber view has it on the left.
     flipped = mirrored != (view == "a3c" and example.view == "a4c")
-    window = _window(example, rng, close=close, flipped=flipped)
+    window = _window(framed, rng, close=close, flipped=flipped)
     hinges = window.from_image(example.hinges)[:: -1 if flipped else 1]
     recut = rng.random() < (0.12 if close else 0.5)
     if kind == "not apical":
@@ -45,10 +63,12 @@ def draw(example: Example, rng: np.random.Generator) -> Sample:
                 pixels, hinges[:: -1 if mirrored else 1], window.from_image(example.apex), rng
             )
     if rng.random() < (0.45 if kind == "not apical" else 0.1):
-        pixels = respeckled(pixels, rng)
-    if rng.random() < 0.35:
+        pixels = respeckled(pixels, rng, noise)
+    if rng.random() < 0.3:
         pixels = obscured(pixels, rng)
-    pixels = restyled(pixels * (fan(rng) if recut else 1) / np.float32(255), rng)
+    if noise.random() < 0.15:
+        pixels = obscured(pixels, noise)
+    pixels = restyled(pixels * (fan(rng) if recut else 1) / np.float32(255), rng, noise)
     if kind == "apex down" or (kind == "not apical" and rng.random() < 0.15):
         pixels = pixels[::-1]
     traced = kind in ("close", "whole")
@@ -60,7 +80,7 @@ def draw(example: Example, rng: np.random.Generator) -> Sample:
         scene=SCENES.index(view + " mirrored" * mirrored if traced else kind),
         traced=traced,
     )
-    return _bent(sample, rng) if rng.random() < 0.65 else sample
+    return _warped(sample, _bend(rng, rng.uniform(4, 11))) if rng.random() < 0.65 else sample
 
 
 def _window(example: Example, rng: np.random.Generator, *, close: bool, flipped: bool) -> Window:
@@ -75,10 +95,21 @@ def _window(example: Example, rng: np.random.Generator, *, close: bool, flipped:
     return Window.at(centre, size[1] * rng.uniform(0.8, 1.45), angle=rng.normal(0, 0.17), stretch=stretch)
 
 
-def _bent(sample: Sample, rng: np.random.Generator) -> Sample:
-    """The sample under a smooth warp, which makes a ventricle of a shape that no patient had."""
-    cells, reach = int(rng.integers(3, 6)), rng.uniform(4, 11)
-    shift = np.dstack([noise_field(rng, cells, cells) for _ in "xy"]) * np.float32(reach / cells)
+def _bend(rng: np.random.Generator, reach: float) -> np.ndarray:
+    """A smooth shift of each pixel, which makes a ventricle of a shape that no patient had."""
+    cells = int(rng.integers(3, 6))
+    return np.dstack([noise_field(rng, cells, cells) for _ in "xy"]) * np.float32(reach / cells)
+
+
+def _motion(sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    """More or less contraction about the apex, so that shortening has to be seen and cannot be assumed."""
+    squeeze = rng.normal(0, 0.055) + rng.normal(0, [0.05, 0.02])
+    breath = rng.normal(0, 0.8 if rng.random() < 0.9 else 4, 2)
+    shift = (np.dstack([X, Y]) - sample.apex) * squeeze + breath + _bend(rng, rng.uniform(0, 4))
+    return shift.astype(np.float32)
+
+
+def _warped(sample: Sample, shift: np.ndarray) -> Sample:
     source = np.dstack([X, Y]) + shift
     # The warp says where each pixel comes from, so where a landmark goes is found by iteration.
     marks = moved = np.vstack([sample.hinges, sample.apex])

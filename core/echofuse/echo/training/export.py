@@ -22,21 +22,21 @@ class _Probabilities(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        tissue, hinges, scene, _ = self.network(views)
+    def forward(self, views: Tensor, contrast: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        tissue, hinges, scene, _ = self.network(views, contrast)
         return tissue.softmax(1), hinges, scene.softmax(1)
 
 
 def save_network(network: TissueNetwork, path: Path) -> None:
     """Write the network unfused, so that training can go on from the file. ONNX Runtime fuses it on load."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns of each torchvision operator it lacks
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+    with warnings.catch_warnings(action="ignore"):  # of its own deprecations, and of axes that share a name
         program = torch.onnx.export(
             _Probabilities(network).eval(),
-            (torch.zeros(2, 1, HEIGHT, WIDTH),),
-            input_names=["views"],
+            (torch.zeros(2, 1, HEIGHT, WIDTH), torch.zeros(2, 2)),
+            input_names=["views", "contrast"],
             output_names=["tissue", "hinges", "scene"],
-            dynamic_shapes=({0: "views"},),
+            dynamic_shapes=({0: "views"}, {0: "views", 1: "views"}),
             opset_version=18,
             optimize=False,
             verbose=False,

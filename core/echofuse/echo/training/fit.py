@@ -8,18 +8,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from echofuse.echo.labels import CAVITY
 from echofuse.echo.training.augment import Sample, draw
 from echofuse.echo.training.example import Example
 from echofuse.echo.training.network import TissueNetwork, hinge_grid
 from echofuse.echo.window import MAP_STRIDE
 
 BATCH = 24
+APEX_REACH = 8.0
 ENCODER = ("conv1", "layer")
 
 
 def fit(
     network: TissueNetwork,
-    examples: Sequence[Example],
+    loops: Sequence[Sequence[Example]],
     *,
     minutes: float,
     rate: float = 1.0,
@@ -30,13 +32,13 @@ def fit(
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     kernels, steps, others = [], [], []
     for name, weight in network.named_parameters():
-        if weight.ndim == 4 and not name.startswith(("tissue", "hinges")):
+        if weight.ndim == 4 and not name.startswith(("tissue", "hinges", "share")):
             kernels.append(weight)
             steps.append(0.006 if name.startswith(ENCODER) else 0.012)
         else:
             others.append(weight)
     muon, adam = _Muon(kernels, steps), torch.optim.Adam(others)
-    batches = _batches(examples, np.random.default_rng(random_state))
+    batches = _batches(loops, np.random.default_rng(random_state))
     started, step = time.monotonic(), 0
     while (done := (time.monotonic() - started) / (60 * minutes)) < 1:
         step += 1
@@ -53,24 +55,27 @@ def fit(
     return step
 
 
-def _batches(examples: Sequence[Example], rng: np.random.Generator) -> Iterator[list[Sample]]:
-    batch = []
+def _batches(loops: Sequence[Sequence[Example]], rng: np.random.Generator) -> Iterator[list[list[Sample]]]:
+    """Groups of views, of one size in all, since each new size costs the convolutions a new plan."""
+    batch, room = [], BATCH
     while True:
-        for index in rng.permutation(len(examples)):
-            batch.append(draw(examples[index], rng))
-            if len(batch) == BATCH:
+        for index in rng.permutation(len(loops)):
+            batch.append(draw(loops[index], rng)[:room])
+            room -= len(batch[-1])
+            if not room:
                 yield batch
-                batch = []
+                batch, room = [], BATCH
 
 
-def _loss(network: nn.Module, batch: list[Sample]) -> Tensor:
+def _loss(network: nn.Module, batch: list[list[Sample]]) -> Tensor:
     def stack(field: str) -> Tensor:
-        return torch.from_numpy(np.stack([getattr(sample, field) for sample in batch]))
+        return torch.from_numpy(np.stack([getattr(sample, field) for group in batch for sample in group]))
 
+    contrast = torch.block_diag(*(1 / len(group) - torch.eye(len(group)) for group in batch))
     views, traced = stack("pixels")[:, None], stack("traced")
     # Nearly twice as fast where the processor has bfloat16, and many times slower where it is emulated.
     with torch.autocast("cpu", enabled=bool(torch.cpu.get_capabilities().get("avx512_bf16"))):
-        logits, hinges, scene, heat = network(views.contiguous(memory_format=torch.channels_last))
+        logits, hinges, scene, heat = network(views.contiguous(memory_format=torch.channels_last), contrast)
     loss = 0.15 * F.cross_entropy(scene, stack("scene"), label_smoothing=0.02)
     if not traced.any():
         return loss + 0 * (logits.sum() + hinges.sum())
@@ -85,13 +90,20 @@ def _loss(network: nn.Module, batch: list[Sample]) -> Tensor:
     # The apex is few pixels but much of the contour's length, on which strain rests.
     y, x = ((torch.arange(size) + 0.5) * MAP_STRIDE - 0.5 for size in shares.shape[2:])
     apex = stack("apex")[traced].float()[:, :, None, None]
-    emphasis = 1 + 5 * torch.exp(-((x - apex[:, 0]) ** 2 + (y[:, None] - apex[:, 1]) ** 2) / (2 * 8.0**2))
-    loss += -(emphasis * (shares * log_found).sum(1)).mean()
+    near_apex = torch.exp(-((x - apex[:, 0]) ** 2 + (y[:, None] - apex[:, 1]) ** 2) / (2 * APEX_REACH**2))
+    loss += -((1 + 5 * near_apex) * (shares * log_found).sum(1)).mean()
 
     true_hinges = stack("hinges")[traced].float()
     spots = (-((true_hinges[:, :, None] - hinge_grid(views)) ** 2).sum(3) / (2 * 2.5**2)).softmax(2)
     loss += -0.04 * (spots * heat[traced]).sum(2).mean()
-    return loss + 0.04 * F.smooth_l1_loss(hinges[traced], true_hinges)
+    loss += 0.04 * F.smooth_l1_loss(hinges[traced], true_hinges)
+
+    # An error that both frames of a pair share leaves their strain right, so the rest of it costs extra.
+    overshoot = (near_apex * (found - shares)[:, CAVITY]).sum((1, 2)) * MAP_STRIDE**2 / (2.5 * APEX_REACH)
+    errors = torch.column_stack([overshoot, (hinges[traced] - true_hinges).flatten(1)])
+    unshared = 2 * contrast[traced][:, traced] @ errors
+    costs = F.smooth_l1_loss(unshared, torch.zeros_like(unshared), reduction="none")
+    return loss + (costs @ torch.tensor([0.08, 0.01, 0.03, 0.01, 0.03])).mean()
 
 
 class _Muon:

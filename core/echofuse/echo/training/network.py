@@ -44,6 +44,19 @@ class _Up(nn.Module):
         return F.relu_(self.mix(F.relu_(enlarged + self.fine(fine))))
 
 
+class _Share(nn.Module):
+    """Move a view's features by how they differ from those of its company. A lone view is left as it is."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.mix = nn.Conv2d(channels, channels, 1, bias=False)
+        nn.init.zeros_(self.mix.weight)
+
+    def forward(self, x: Tensor, contrast: Tensor) -> Tensor:
+        last = x.permute(0, 2, 3, 1)
+        return x + self.mix((contrast @ last.flatten(1)).view_as(last).permute(0, 3, 1, 2))
+
+
 class TissueNetwork(nn.Module):
     """Views [n, 1, y, x] to tissue logits [n, 4, y/2, x/2], hinges [n, 2, 2] and scene logits [n, 8]."""
 
@@ -55,18 +68,23 @@ class TissueNetwork(nn.Module):
         self.layer3 = nn.Sequential(_Block(128, 256, 2))
         self.context = nn.Sequential(_convolution(256, 128, 1), nn.ReLU(), _Block(128, 128, 2))
         self.up16, self.up8, self.up4 = _Up(128, 256, 128), _Up(128, 128, 64), _Up(64, 64, 48)
+        self.share = nn.ModuleList(_Share(channels) for channels in (64, 128, 256, 128, 64))
         self.tissue = nn.Conv2d(48, 16, 3, padding=1)
         self.hinges = nn.Conv2d(48, 2, 1)
         self.scene = nn.Linear(256, len(SCENES))
 
-    def forward(self, views: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Also returns the hinges' log-probability maps, whose means the hinges are."""
+    def forward(self, views: Tensor, contrast: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Row i of `contrast` [n, n] weights the views to give the mean of view i's company, less view i.
+
+        Also returns the hinges' log-probability maps, whose means the hinges are.
+        """
         by4 = self.layer1(F.max_pool2d(F.relu_(self.bn1(self.conv1(views * 4 - 1.5))), 3, 2, 1))
-        by8 = self.layer2(by4)
-        by16 = self.layer3(by8)
+        by4 = self.share[0](by4, contrast)
+        by8 = self.share[1](self.layer2(by4), contrast)
+        by16 = self.share[2](self.layer3(by8), contrast)
         by32 = self.context(by16)
-        coarse = self.up16(by32, by16)
-        features = self.up4(self.up8(coarse, by8), by4)
+        coarse = self.share[3](self.up16(by32, by16), contrast)
+        features = self.up4(self.share[4](self.up8(coarse, by8), contrast), by4)
         tissue = F.pixel_shuffle(self.tissue(features).float(), 2)
         heat = self.hinges(features).float().flatten(2).log_softmax(2)
         scene = self.scene(torch.cat([by32.mean((2, 3)), coarse.mean((2, 3))], 1)).float()

@@ -1,5 +1,6 @@
 """From a folder of labelled frames to a model folder: the network, and a reference for each view."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,11 +65,16 @@ def retrain(
 
     torch.manual_seed(random_state)
     network = TissueNetwork.from_resnet(encoder) if encoder else load_network(SHIPPED / NETWORK_FILE)
-    examples = [Example.of(*frame.read(), frame.view) for frame in training]
+    loops = defaultdict(list)
+    for frame in training:
+        image, marks = frame.read()
+        loops[frame.patient, frame.view, image.shape].append(Example.of(image, marks, frame.view))
     shipped_dice = _mean_dice(held_out, SHIPPED)
     output.mkdir(parents=True, exist_ok=True)
     rate = 1.0 if encoder else 0.25
-    steps = fit(network, examples, minutes=minutes, rate=rate, random_state=random_state, progress=progress)
+    steps = fit(
+        network, [*loops.values()], minutes=minutes, rate=rate, random_state=random_state, progress=progress
+    )
     save_network(network, output / NETWORK_FILE)
     write_references(training, output)
     return Retraining(len(training), steps, len(held_out), _mean_dice(held_out, output), shipped_dice)
