@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import TypeVar
@@ -39,9 +39,11 @@ def using_threads(count: int) -> Iterator[None]:
         _granted.reset(token)
 
 
-def single_threaded_blas() -> AbstractContextManager[object]:
-    """BLAS threads would multiply the budget, and make the last digits of sums depend on their number."""
-    return _loaded_libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """BLAS threads would multiply the budget, spin when idle, and sway the last digits of sums."""
+    with _loaded_libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
+        yield
 
 
 def thread_map(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -57,14 +58,15 @@ def find_outlines(
     still = len(loop) <= STILL_FRAMES
     windows = [close, *(close.then(look) for look in _SECOND_LOOKS if still)]
 
+    def look(frames: Pixels, window: Window) -> list[TissueMap]:
+        views = [window.view(frame) for frame in frames]
+        maps = model.read(views, together=True)
+        return (
+            list(map(TissueMap.blended, maps, model.read_in_mirror(views, together=True))) if still else maps
+        )
+
     def by_tissue(frames: Pixels) -> list[_Row]:
-        looks = []
-        for window in windows:
-            views = [window.view(frame) for frame in frames]
-            maps = model.read(views, together=True)
-            if still:
-                maps = list(map(TissueMap.blended, maps, model.read_in_mirror(views, together=True)))
-            looks.append(maps)
+        looks = thread_map(partial(look, frames), windows)
         return [_outline(carrier, windows, maps) for maps in zip(*looks, strict=True)]
 
     def by_grey(frames: Pixels) -> list[_Row]:
@@ -84,7 +86,9 @@ def _groups(lit: Bools) -> list[Ints]:
     Black frames would mislead the rest, and are read alone.
     """
     dealt = np.flatnonzero(lit)[np.argsort(np.arange(lit.sum()) * _GOLDEN % 1)]
-    return [*np.array_split(dealt, math.ceil(len(dealt) / READ_TOGETHER)), *np.argwhere(~lit)]
+    # An even number, or one core of two would idle through the last.
+    count = 1 if len(dealt) <= READ_TOGETHER else 2 * math.ceil(len(dealt) / READ_TOGETHER / 2)
+    return [*np.array_split(dealt, count), *np.argwhere(~lit)]
 
 
 def _outline(carrier: Carrier, windows: Sequence[Window], maps: Sequence[TissueMap]) -> _Row:

@@ -26,10 +26,12 @@ from echofuse.echo.verdict import (
     refusal,
 )
 from echofuse.errors import InputError
+from echofuse.threads import single_threaded_blas
 
 _GREY_DOUBT = "Grey-level mass is a research baseline, and its outlines are not fit to measure from."
 
 
+@single_threaded_blas()
 def trace(
     loop: Loop,
     view: View | None = None,
@@ -98,6 +100,7 @@ def trace(
     return tracing
 
 
+@single_threaded_blas()
 def correct(loop: Loop, tracing: Tracing, corrections: Corrections) -> Tracing:
     """Measure a traced loop again under a user's corrections, without running the network.
 

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
+from onnxscript import optimizer
 from torch import Tensor, nn
 
 from echofuse.echo.tissue import NETWORK_FORMAT
@@ -42,6 +43,9 @@ def save_network(network: TissueNetwork, path: Path) -> None:
             verbose=False,
         )
     assert program is not None
+    # The exporter computes a bias of zeros for each convolution, which keeps ONNX Runtime from fusing it.
+    optimizer.fold_constants(program.model)
+    optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
     graph = model.graph
     # The exporter's notes hold stack traces, with the paths of the machine that trained.
