@@ -17,7 +17,7 @@ def create_app(site: Site) -> FastAPI:
     app = DocumentedApp(
         title="Echofuse",
         version=__version__,
-        description="Upload a file, submit a job, and poll it. Research software, not a medical device.",
+        description="Upload a file, submit a job, and wait for it. Research software, not a medical device.",
         docs_url=None,
         redoc_url=None,
         # Telemetry would record addresses and exception messages, which may name a patient.

@@ -15,7 +15,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.interfaces.features import FEATURES, Feature
 from benchmarks.interfaces.meter import Cost, measure
-from tests.service.clients import LiveClient, wait_until
+from tests.service.clients import LiveClient
 from tests.service.live import LiveServer
 
 _PATIENCE_MS = 600_000
@@ -43,8 +43,9 @@ def upload(client: LiveClient, collection: str, files: Sequence[Path]) -> list[s
 
 
 def run_job(client: LiveClient, kind: str, **params: Any) -> dict[str, Any]:
-    job_id = client.submit(kind, **params)
-    job = wait_until(lambda: (job := client.job(job_id))["finished_at"] and job, kind, every_s=0.05)
+    address = f"/api/v1/jobs/{client.submit(kind, **params)}?wait=30"
+    while not (job := client.get(address).raise_for_status().json())["finished_at"]:
+        pass
     if job["state"] != "succeeded":
         raise RuntimeError(job["error"])
     return job

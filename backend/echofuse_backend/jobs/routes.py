@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Depends, Header, Query, Response
 
 from echofuse_backend.dependencies import Analyst, Database
 from echofuse_backend.exports import Format
@@ -8,6 +8,7 @@ from echofuse_backend.jobs import results, service
 from echofuse_backend.jobs.models import State
 from echofuse_backend.jobs.registry import kinds_for
 from echofuse_backend.jobs.schemas import JobDetail, JobRequest, JobSummary, KindDescription, PresentedResult
+from echofuse_backend.jobs.waiting import until_finished
 from echofuse_backend.paging import Page, Paging
 
 router = APIRouter(tags=["Jobs"])
@@ -54,7 +55,7 @@ def list_jobs(
     return service.list_jobs(db, user, paging, state=state, kind=kind)
 
 
-@router.get("/jobs/{job_id}", response_model=JobDetail)
+@router.get("/jobs/{job_id}", response_model=JobDetail, dependencies=[Depends(until_finished)])
 def read_job(job_id: str, db: Database, user: Analyst) -> Response:
     return Response(results.detail_json(db, service.get_job(db, user, job_id)), media_type="application/json")
 

@@ -112,6 +112,10 @@ def _find(db: Db, user: User, job_id: str) -> Job:
     return job
 
 
+def is_unfinished(db: Db, user: User, job_id: str) -> bool:
+    return db.scalar(_visible_to(user).where(Job.id == job_id).with_only_columns(Job.state)) in UNFINISHED
+
+
 def get_job(db: Db, user: User, job_id: str) -> Job:
     job = _find(db, user, job_id)
     if job.finished:  # polling for progress is not worth a line in the trail

@@ -3,11 +3,13 @@
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from threading import Timer
 
 import pytest
 from sqlalchemy import update
 
 from echofuse import __version__
+from echofuse_backend.accounts.models import Role
 from echofuse_backend.accounts.service import update_user
 from echofuse_backend.database import now
 from echofuse_backend.jobs import leases
@@ -45,6 +47,24 @@ def test_a_result_is_stored_with_its_inputs_hashes_seed_and_version(researcher):
     assert job["inputs"] == [
         {"resource": "dataset", "resource_id": dataset["id"], "sha256": dataset["sha256"]}
     ]
+
+
+def test_a_request_can_wait_for_its_job_or_give_up(researcher, hold_jobs):
+    address = f"{JOBS}/{researcher.submit('probe')}"
+    assert researcher.get(f"{address}?wait=0.1").json()["state"] == "queued"
+    assert researcher.get(f"{address}?wait=31").status_code == 422
+    later = Timer(0.3, hold_jobs.release)
+    later.start()
+    assert researcher.get(f"{address}?wait=30").json()["state"] == "succeeded"
+    later.join()
+
+
+def test_nobody_waits_for_a_job_that_is_not_theirs(researcher, client_for, anonymous, hold_jobs, monkeypatch):
+    address = f"{JOBS}/{researcher.submit('probe')}?wait=30"
+    monkeypatch.setattr("anyio.sleep", lambda seconds: pytest.fail("The request was held."))
+    assert client_for("other", Role.RESEARCHER).get(address).status_code == 404
+    assert anonymous.get(address).status_code == 401
+    assert anonymous.get(address, headers={"Authorization": "Bearer wrong"}).status_code == 401
 
 
 @pytest.fixture
