@@ -14,6 +14,7 @@ from echofuse.echo.verdict import is_apical
 from echofuse.echo.window import Window, equalise_contrast
 from echofuse.errors import InputError
 from echofuse.records import from_record, to_record
+from echofuse.simulate.phantom import simulate_phantom
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +88,12 @@ def test_a3c_is_always_for_review(still):
     tracing = trace(Loop(still[0]), "a3c")
     assert tracing.verdict == "review"
     assert any("A3C always needs review" in reason for reason in tracing.reasons)
+
+
+def test_a_long_axis_view_that_the_network_doubts_is_traced_if_its_border_is_clear():
+    tracing = trace(simulate_phantom("a3c", beats=1, fps=25, strain=-12, random_state=15).loop)
+    assert (tracing.view, tracing.verdict) == ("a3c", "review")
+    assert "The view may not be apical." in tracing.reasons
 
 
 def test_a_ventricle_cut_off_by_the_picture_is_never_good(still):

@@ -19,7 +19,7 @@ MIRRORED_ABOVE = 0.6
 _APICAL = slice(0, 2 * len(VIEWS))
 _FRAMES = 3
 _SMALLEST_SECTOR = 32
-_LEAST_APICAL = 0.8
+_LEAST_APICAL = 0.75
 # Training sees more mirrored images than a laboratory records, and only a few painted long-axis views.
 _VIEW_PRIOR, _MIRROR_PRIOR = np.array([1, 1, 6]), 0.4
 _TRUST_IN_VIEW = 20
