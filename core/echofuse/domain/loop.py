@@ -38,6 +38,8 @@ class Acquisition:
     """The 2D image, or the pane of a split screen that is read, where the header's box fits the frame."""
     pixel_aspect: float = 1.0
     """Height over width of a pixel, for files that give their pixels' shape but no usable scale."""
+    scale_source: Literal["region", "bare spacing", "NIfTI", "user"] = "user"
+    """Where any scale came from. Only a region, by its box, shows whether the frames were resized since."""
     clock: Literal["scanner", "playback", "user"] = "scanner"
     """Who timed the frames. A video says how fast it plays, which may not be how fast it was scanned."""
     ecg: Ecg | None = None

@@ -22,6 +22,7 @@ from echofuse.echo.judge.picture import (
     picture_findings,
 )
 from echofuse.echo.judge.reference import off_the_endocardium
+from echofuse.echo.judge.scale import scale_findings
 from echofuse.echo.judge.view import view_findings
 from echofuse.echo.measure import measure_motion
 from echofuse.echo.measure.motion_checks import file_notes
@@ -139,7 +140,11 @@ def _measured(loop: Loop, picture: Picture, view: View, corrections: Corrections
     measurement = measure_motion(loop, picture, view, corrections)
     if refusal := beyond_outlining(picture, corrections):
         return _rejected(loop, view, picture, refusal, measurement.layers["endo"].contours)
-    findings = (*view_findings(picture, view, corrections), *picture.picture_findings)
+    findings = (
+        *view_findings(picture, view, corrections),
+        *picture.picture_findings,
+        *scale_findings(loop, measurement.volumes),
+    )
     return Tracing.of(view, picture, measurement, findings)
 
 

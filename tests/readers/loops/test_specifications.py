@@ -67,14 +67,18 @@ def test_a_stream_smaller_than_the_header_says_loses_the_calibration():
     assert "resized" in loop.acquisition.notes[0]
 
 
-@pytest.mark.parametrize("factor", [1, 1.1, 1.5, 2])
-def test_frames_enlarged_under_an_unchanged_header_lose_the_calibration(real_data, factor):
+@pytest.mark.parametrize("factor", [0.9, 0.96, 1, 1.04, 1.1, 2])
+def test_frames_resized_under_an_unchanged_header_lose_the_calibration(real_data, factor):
     path = real_data / "dicom/DIRW0007"
     frames = np.stack([cv2.resize(f, None, fx=factor, fy=factor) for f in ef.read_loop(path).frames[::4]])
     regions = pydicom.dcmread(path, stop_before_pixels=True).SequenceOfUltrasoundRegions
-    assert (ef.read_loop(dicom(frames, SequenceOfUltrasoundRegions=regions)).spacing_mm is None) == (
-        factor > 1
-    )
+    whole = dicom(frames, SequenceOfUltrasoundRegions=regions)
+    singly = {
+        f"{number}": dicom(frame[None], SequenceOfUltrasoundRegions=regions, InstanceNumber=number)
+        for number, frame in enumerate(frames[::2], start=1)
+    }
+    for content in (whole, files.zipped(singly)):
+        assert (ef.read_loop(content).spacing_mm is None) == (factor != 1)
 
 
 def test_padding_is_no_enlargement():

@@ -125,7 +125,7 @@ def _at_rate(loop: Loop, fps: float) -> Loop:
 
 def _at_scale(loop: Loop, spacing_mm: tuple[float, float]) -> Loop:
     notes = tuple(note for note in loop.acquisition.notes if "calibration" not in note)
-    acquisition = replace(loop.acquisition, notes=notes)
+    acquisition = replace(loop.acquisition, scale_source="user", notes=notes)
     return Loop(loop.frames, spacing_mm, frame_times_ms=loop.frame_times_ms, acquisition=acquisition)
 
 

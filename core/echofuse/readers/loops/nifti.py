@@ -57,7 +57,7 @@ def read(stream: BinaryIO) -> tuple[LoopHeader, Loop]:
         grey,
         found.spacing_mm,
         found.fps,
-        acquisition=Acquisition("NIfTI", colour_samples=colour, notes=found.notes),
+        acquisition=Acquisition("NIfTI", scale_source="NIfTI", colour_samples=colour, notes=found.notes),
     )
 
 

@@ -36,12 +36,13 @@ def read(reader: ModuleType, parts: Sequence[Opener]) -> tuple[LoopHeader, Loop]
                 yield from reader.decode(stream)
 
     grey, colour = collect(frames, len(ordered))
-    acquisition = Acquisition(found.format)
-    if reader is dicom:
-        with ordered[0]() as stream:
-            acquisition = dicom.read(stream)[1].acquisition
-    acquisition = replace(acquisition, colour_samples=colour)
-    return found, Loop(grey, found.spacing_mm, frame_times_ms=times_ms, acquisition=acquisition)
+    if reader is not dicom:
+        return found, Loop(grey, acquisition=Acquisition(found.format, colour_samples=colour))
+    with ordered[0]() as stream:
+        acquisition = replace(dicom.read(stream)[1].acquisition, colour_samples=colour)
+    loop = Loop(grey, found.spacing_mm, frame_times_ms=times_ms, acquisition=acquisition)
+    with ordered[0]() as stream:
+        return found, dicom.with_checked_scale(loop, stream)
 
 
 def recordings(headers: Sequence[LoopHeader]) -> list[list[int]]:

@@ -64,15 +64,18 @@ def read(stream: BinaryIO) -> tuple[LoopHeader, Loop]:
         if len(grey) < count:
             raise truncated("DICOM")
         acquisition = replace(acquisition, colour_samples=colour, ecg=waveform.ecg(tags))
-        spacing = found.spacing_mm
-        resized = grey.shape[1:] != (height, width)
-        if resized or (acquisition.region and regions.outgrows_regions(grey, tags, acquisition.region)):
-            aspect = clip.acquisition.pixel_aspect if resized else acquisition.pixel_aspect
-            notes = regions.dropped(regions.RESIZED, aspect).notes if spacing else acquisition.notes
-            spacing, acquisition = None, replace(acquisition, region=None, pixel_aspect=aspect, notes=notes)
-    if times is not None and (np.diff(times) < 0).any():
-        grey, times = grey[times.argsort()], np.sort(times)
-    return found, Loop(grey, spacing, frame_times_ms=times, acquisition=acquisition)
+        if times is not None and (np.diff(times) < 0).any():
+            grey, times = grey[times.argsort()], np.sort(times)
+        loop = Loop(grey, found.spacing_mm, frame_times_ms=times, acquisition=acquisition)
+        if grey.shape[1:] != (height, width):
+            return found, regions.without_scale(loop, clip.acquisition.pixel_aspect)
+        return found, regions.with_checked_scale(loop, tags)
+
+
+def with_checked_scale(loop: Loop, stream: BinaryIO) -> Loop:
+    """A loop of single-frame files, held against the regions of one of them."""
+    with config.disable_value_validation():
+        return regions.with_checked_scale(loop, _open(stream)[1])
 
 
 def glance(stream: BinaryIO) -> Loop | None:

@@ -1,13 +1,13 @@
 """The regions of an ultrasound screen: its mode, its panes and their scale (PS3.3, C.8.5.5)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydicom import Dataset
 
-from echofuse.base.arrays import Pixels
-from echofuse.domain.loop import SPACING_RANGE_MM, Box, Mode
+from echofuse.base.arrays import Bools, Pixels
+from echofuse.domain.loop import SPACING_RANGE_MM, Box, Loop, Mode
 from echofuse.readers.loops.dicom import groups
 from echofuse.readers.loops.dicom.values import items_of, number_of, numbers_of, text_of
 from echofuse.readers.loops.frames import sampled
@@ -23,6 +23,7 @@ _MOST_REGIONS = 64
 _INSET = 0.4
 """A picture smaller than this share of the largest is an inset, and no pane."""
 _SPILL = 0.01
+_SIZE_ERROR = 0.02
 _CAPTURES = ("US", "OT", "SC", "XC")  # frame grabbers and converters do not say what they captured
 
 
@@ -99,8 +100,26 @@ def dropped(cause: str, aspect: float, box: Box | None = None) -> Scale:
     return Scale(None, aspect, box, (note,))
 
 
-def outgrows_regions(frames: Pixels, tags: Dataset, box: Box) -> bool:
-    """Whether moving tissue runs on past the box, as it does in frames enlarged under an unchanged header."""
+def with_checked_scale(loop: Loop, tags: Dataset) -> Loop:
+    """The loop, without its scale if the frames were enlarged or shrunk under an unchanged header."""
+    if not (box := loop.acquisition.region):
+        return loop
+    tissue = _moving_tissue(loop.frames, box)
+    planes = [_box(region) for region in _regions(tags) if number_of(region, "RegionSpatialFormat") == TWO_D]
+    if _is_enlarged(tissue, planes) or _is_shrunk(tissue, planes, box):
+        return without_scale(loop, loop.acquisition.pixel_aspect)
+    return loop
+
+
+def without_scale(loop: Loop, aspect: float) -> Loop:
+    """Of frames that were resized."""
+    notes = dropped(RESIZED, aspect).notes if loop.spacing_mm else loop.acquisition.notes
+    acquisition = replace(loop.acquisition, region=None, pixel_aspect=aspect, notes=notes)
+    return Loop(loop.frames, frame_times_ms=loop.frame_times_ms, acquisition=acquisition)
+
+
+def _moving_tissue(frames: Pixels, box: Box) -> Bools:
+    """Whatever moves in the box, and all that it is joined to."""
     import cv2  # not at the top: probing a header must not load OpenCV
 
     sample = frames[sampled(len(frames))]
@@ -108,15 +127,29 @@ def outgrows_regions(frames: Pixels, tags: Dataset, box: Box) -> bool:
     # Opening removes an ECG and a running clock, and closing first keeps dim tissue whole.
     solid = cv2.morphologyEx(changing, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((max(solid.shape) // 50 | 1,) * 2, np.uint8))
-    _, parts = cv2.connectedComponents(solid)
+    count, parts = cv2.connectedComponents(solid)
     left, top, right, bottom = box
-    tissue = np.isin(parts, np.unique(parts[top:bottom, left:right])) & solid.view(bool)
+    in_box = np.bincount(parts[top:bottom, left:right].ravel(), minlength=count) > 0
+    return in_box[parts] & solid.view(bool)
+
+
+def _is_enlarged(tissue: Bools, planes: Sequence[Box]) -> bool:
+    """Whether tissue runs on past the regions."""
     beyond = tissue.copy()
-    for region in _regions(tags):
-        if number_of(region, "RegionSpatialFormat") == TWO_D:
-            _, _, right, bottom = _box(region)
-            beyond[: bottom + 2 * _SLACK, : right + 2 * _SLACK] = False
+    for _, _, right, bottom in planes:
+        beyond[: bottom + 2 * _SLACK, : right + 2 * _SLACK] = False
     return bool(beyond.sum() > _SPILL * tissue.sum())
+
+
+def _is_shrunk(tissue: Bools, planes: Sequence[Box], box: Box) -> bool:
+    """Scanners centre their regions on the screen, and scan down to the end of each.
+
+    Either may fail by itself, but hardly both by the same factor.
+    """
+    rows = np.flatnonzero(tissue.any(1))
+    across = tissue.shape[1] / (min(plane[0] for plane in planes) + max(plane[2] for plane in planes))
+    down = (rows.max(initial=0) + 1) / box[3]
+    return bool(across < 1 - _SIZE_ERROR and abs(across - down) < _SIZE_ERROR)
 
 
 def _regions(tags: Dataset) -> Sequence[Dataset]:

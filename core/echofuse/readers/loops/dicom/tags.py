@@ -53,6 +53,7 @@ def describe(tags: Dataset) -> tuple[LoopHeader, Acquisition, Floats | None]:
         mode=header.mode,
         region=scale.region,
         pixel_aspect=scale.pixel_aspect,
+        scale_source="region" if scale.region else "bare spacing",
         r_waves_ms=tuple(numbers_of(tags, "RWaveTimeVector")),
         heart_rate_bpm=header.heart_rate_bpm,
         simulated=header.simulated,

@@ -87,7 +87,9 @@ def _sop_class(loop: Loop) -> uid.UID:
 
 
 def _add_scale(tags: Dataset, loop: Loop) -> None:
-    if tags.SOPClassUID == uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage and loop.spacing_mm:
+    is_capture = tags.SOPClassUID == uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage
+    # A region would vouch for a scale that nothing has confirmed.
+    if loop.spacing_mm and (is_capture or loop.acquisition.scale_source == "bare spacing"):
         tags.PixelSpacing = [f"{size:.8f}" for size in loop.spacing_mm[::-1]]
         return
     if round(loop.acquisition.pixel_aspect, 3) != 1:
