@@ -162,10 +162,21 @@ def beating(stills: Tensor, at: Tensor, where: Tensor, rhythm: Rhythm) -> Tensor
     return as_scanned(frames, rhythm.phase) * sector
 
 
+def _interference(clips: int, count: int) -> Tensor:
+    """Bands that roll across the picture at a pace of their own, most often down it."""
+    one = clips, 1, 1, 1
+    tilt = uniform(-math.pi / 2, math.pi / 2, *one) * (0.1 + 0.9 * sometimes(0.5, *one))
+    across = torch.arange(HEIGHT)[:, None] * tilt.cos() + torch.arange(WIDTH) * tilt.sin()
+    turns = uniform(0, 1, *one) + 0.2 * torch.randn(one) * torch.arange(count)[:, None, None]
+    strength = sometimes(0.2, *one) * log_uniform(2, 12, *one) * (0.3 * field(clips, 3)).exp()
+    return strength * torch.sin(2 * math.pi * (across / log_uniform(4, 32, *one) - turns))
+
+
 def as_scanned(frames: Tensor, phase: Tensor) -> Tensor:
-    """Shadows that come and go, and another scanner's sharpness, persistence and grey scale."""
+    """Shadows that come and go, interference, and another scanner's sharpness, persistence and grey scale."""
     clips = len(frames)
     one = clips, 1, 1, 1
+    frames = frames + _interference(*phase.shape) * (frames > 1)
     shade = field(clips, 6) * uniform(0, 0.25, *one) + phase[..., None, None] * field(clips, 8) * uniform(
         0, 0.2, *one
     )
