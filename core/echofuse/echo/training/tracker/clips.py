@@ -8,7 +8,7 @@ from torch import Tensor
 from echofuse.echo.track.crop import THICKEST, THINNEST, WIDTH
 from echofuse.echo.training.tracker import echoes, motion
 from echofuse.echo.training.tracker import lines as geometry
-from echofuse.echo.training.tracker.chance import along_wall, sometimes, uniform
+from echofuse.echo.training.tracker.chance import along_wall, log_uniform, sometimes, uniform
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ def simulate(stills: Stills, clips: int, count: int) -> Clips:
     slopes = geometry.slope_matrix(1.3)
     # No outline lies exactly on the wall, and no wall is as thick as it was drawn.
     outline = stills.outlines[chosen]
-    outline = outline + (1.5 * along_wall(4, clips))[..., None] * geometry.directions(outline, slopes)[1]
+    misplaced = log_uniform(1, 4, clips, 1) * along_wall(4, clips)
+    outline = outline + misplaced[..., None] * geometry.directions(outline, slopes)[1]
     at = stills.phase[chosen]
     thickness = stills.thickness[chosen] * (uniform(0.55, 0.9, clips, 1) + 0.08 * along_wall(5, clips))
     thickness = thickness.clamp(THINNEST * (1 + 0.2 * at[:, None]), THICKEST * (1 + 0.2 * at[:, None]))

@@ -73,6 +73,8 @@ def random_walls(outline: Tensor, change: Tensor, thickness: Tensor, at: Tensor,
     since = phase - phase[:, :1]
     vigour = uniform(0.7, 1.4, clips, 1, 1) * (1 - 0.7 * sometimes(0.12, clips, 1, 1))
     local = since + lag * 0.25 * along_wall(7, clips, 1)
+    # An outlined tip comes down about 4 mm, partly because the cavity closes there. The tissue may not.
+    change = change - uniform(0, 1.1, clips, 1, 1) * change[:, [MIDDLE]]
     shape = outline[:, None] + (vigour * local)[..., None] * (smoother(2.5) @ change)[:, None]
     along, outward = directions(shape, geometry.slope_matrix(1.5))
     shape = shape + (since * 1.5 * along_wall(4, clips, 1))[..., None] * outward
@@ -142,12 +144,13 @@ def followed(shifts: Tensor, rest: Tensor, guess: Tensor) -> Tensor:
 def random_outlines(endocardium: Tensor, phase: Tensor) -> Tensor:
     """What an outline network might draw: the shape alone, with faults that grow through systole.
 
-    The hinges slip, the walls are misplaced and move too little, and the apex may close up.
+    The hinges slip, the walls are misplaced and move too little, and the apex may close up. The
+    walls' faults are as large as the outliner's on loops of known motion: a tenth exceed 3 mm.
     """
     clips, count = phase.shape
     nodes, phase = torch.arange(NODES), phase[..., None]
     near = torch.softmax(-0.5 * ((torch.arange(count)[:, None] - torch.arange(count)) / (count / 12)) ** 2, 1)
-    badness = log_uniform(0.4, 1.8, clips, 1, 1)
+    badness = log_uniform(0.4, 2.2, clips, 1, 1)
 
     def fault(width: float, steady: float, fickle: float) -> Tensor:
         values = steady * phase * along_wall(width, clips, 1) + fickle * near @ along_wall(
@@ -156,10 +159,11 @@ def random_outlines(endocardium: Tensor, phase: Tensor) -> Tensor:
         return badness * (values - values[:, :1])
 
     closing = sometimes(0.5, clips, 1, 1) * uniform(0, 3.3, clips, 1, 1) ** 2 * phase.clamp(min=0) ** 1.5
-    across = fault(3, 1.8, 1.6) - closing * (-0.5 * ((nodes - MIDDLE) / 2.5) ** 2).exp()
+    tip = (-0.5 * ((nodes - MIDDLE) / 2.5) ** 2).exp()
+    across = fault(3, 1.8, 1.6) + fault(7, 2.0, 0.6) - closing * tip
     slip = fault(4, 0.3, 0.25)
     lines = endocardium + across[..., None] * directions(endocardium, geometry.slope_matrix(1.5))[1]
-    lines = torch.lerp(lines[:, :1], lines, uniform(0.8, 1.1, clips, 1, 1, 1))
+    lines = torch.lerp(lines[:, :1], lines, uniform(0.7, 1.1, clips, 1, 1, 1))
     lines = interpolation(nodes + slip * (2 * nodes / PIECES - 1) ** 2) @ lines
     # The apex of an outline is a feature of its shape, and tissue slides through it.
     reach = geometry.size(lines - (lines[:, :, :1] + lines[:, :, -1:]) / 2)
