@@ -1,6 +1,8 @@
 """Running the two networks: the scout says what a picture shows, and the outliner where its edges lie."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import onnxruntime
 
 from echofuse.base.arrays import Floats, Pixels
 from echofuse.base.errors import InputError
+from echofuse.base.threads import thread_map
 from echofuse.echo.network.maps import TissueMap
 from echofuse.echo.network.scenes import SCENES_IN_A_MIRROR
 from echofuse.echo.network.window import WIDTH, Window, equalise_contrast
@@ -15,32 +18,6 @@ from echofuse.echo.network.window import WIDTH, Window, equalise_contrast
 NETWORK_FORMAT = "2"
 _SHARE_OF_TRAINED_CONTRAST = 0.65
 """Of the contrast between frames that training used. On patients held out, all of it overstates strain."""
-
-
-class _Reader:
-    def __init__(self, path: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        # Frames are shared out among threads instead, which scales better and is safe across a fork.
-        options.intra_op_num_threads = 1
-        try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors have no narrower base
-            raise InputError(f"The model's {path.name} is damaged, or is no ONNX file.") from error
-        if self._session.get_modelmeta().custom_metadata_map.get("echofuse_format") != NETWORK_FORMAT:
-            raise InputError("This network was not written by this version's `echofuse retrain`.")
-
-    def _views(self, frames: Pixels, window: Window, in_mirror: bool) -> np.ndarray:
-        window = window.flipped(across=in_mirror)
-        return np.stack([equalise_contrast(window.view(frame)) for frame in frames])[:, None]
-
-
-class OutlineReader(_Reader):
-    def read(self, frames: Pixels, window: Window, *, in_mirror: bool = False) -> list[TissueMap]:
-        """Frames of one loop, which inform each other. Reading `in_mirror` gives a second opinion."""
-        contrast = _SHARE_OF_TRAINED_CONTRAST * (1 / len(frames) - np.eye(len(frames), dtype=np.float32))
-        inputs = {"views": self._views(frames, window, in_mirror), "contrast": contrast}
-        maps = map(TissueMap, *self._session.run(["tissue", "hinges"], inputs), strict=True)
-        return [tissue.mirrored() if in_mirror else tissue for tissue in maps]
 
 
 @dataclass(frozen=True)
@@ -60,11 +37,41 @@ class Glimpse:
         return Glimpse(self.tissue.mirrored(), self.scene[SCENES_IN_A_MIRROR], self.flaws, aorta)
 
 
-class ScoutReader(_Reader):
-    def read(self, frames: Pixels, window: Window, *, in_mirror: bool = False) -> list[Glimpse]:
-        """Each frame by itself. Reading `in_mirror` gives a second opinion."""
-        readings = zip(
-            *self._session.run(None, {"views": self._views(frames, window, in_mirror)}), strict=True
-        )
-        glimpses = (Glimpse(TissueMap(shares, hinges), *rest) for shares, hinges, *rest in readings)
-        return [glimpse.mirrored() if in_mirror else glimpse for glimpse in glimpses]
+class _Reader[Reading: (TissueMap, Glimpse)](ABC):
+    def __init__(self, path: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        # Frames are shared out among threads instead, which scales better and is safe across a fork.
+        options.intra_op_num_threads = 1
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors have no narrower base
+            raise InputError(f"The model's {path.name} is damaged, or is no ONNX file.") from error
+        if self._session.get_modelmeta().custom_metadata_map.get("echofuse_format") != NETWORK_FORMAT:
+            raise InputError("This network was not written by this version's `echofuse retrain`.")
+
+    @abstractmethod
+    def read(self, frames: Pixels, window: Window) -> list[Reading]: ...
+
+    def read_both_ways(self, frames: Pixels, window: Window) -> tuple[list[Reading], list[Reading]]:
+        """The frames' readings, and a second opinion from their mirror images."""
+        plain, mirror = thread_map(partial(self.read, frames), [window, window.flipped(across=True)])
+        return plain, [reading.mirrored() for reading in mirror]
+
+
+class OutlineReader(_Reader[TissueMap]):
+    def read(self, frames: Pixels, window: Window) -> list[TissueMap]:
+        """Frames of one loop, which inform each other."""
+        contrast = _SHARE_OF_TRAINED_CONTRAST * (1 / len(frames) - np.eye(len(frames), dtype=np.float32))
+        inputs = {"views": _views(frames, window), "contrast": contrast}
+        return [*map(TissueMap, *self._session.run(["tissue", "hinges"], inputs), strict=True)]
+
+
+class ScoutReader(_Reader[Glimpse]):
+    def read(self, frames: Pixels, window: Window) -> list[Glimpse]:
+        """Each frame by itself."""
+        readings = zip(*self._session.run(None, {"views": _views(frames, window)}), strict=True)
+        return [Glimpse(TissueMap(shares, hinges), *rest) for shares, hinges, *rest in readings]
+
+
+def _views(frames: Pixels, window: Window) -> np.ndarray:
+    return np.stack([equalise_contrast(window.view(frame)) for frame in frames])[:, None]

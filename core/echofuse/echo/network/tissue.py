@@ -24,11 +24,14 @@ class TissueModel:
         self.outliner = OutlineReader(folder / OUTLINER_FILE)
         self.scout = ScoutReader(self._file(SCOUT_FILE))
         self.name = sha256((folder / OUTLINER_FILE).read_bytes()).hexdigest()[:12]
+        self._references: dict[str, Reference] = {}
 
     def reference(self, view: View, mass: Mass) -> Reference:
         """The view's reference. A3C has none of its own and borrows A2C's, the nearest in shape."""
         name = reference_file("a2c" if view == "a3c" else view, mass)
-        return Reference.from_bytes(self._file(name).read_bytes())
+        if name not in self._references:
+            self._references[name] = Reference.from_bytes(self._file(name).read_bytes())
+        return self._references[name]
 
     def _file(self, name: str) -> Path:
         return (self.folder if (self.folder / name).is_file() else SHIPPED) / name

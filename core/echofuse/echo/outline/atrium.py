@@ -51,10 +51,10 @@ def find_atrium(
 
     def look(frame: int) -> TissueMap:
         frames = sector.masked(loop.frames[[frame]])
-        tissue = model.scout.read(frames, window)[0].tissue
-        if len(read) < MOST_FRAMES_READ:
-            tissue = tissue.blended(model.scout.read(frames, window, in_mirror=True)[0].tissue)
-        return tissue
+        if len(read) == MOST_FRAMES_READ:
+            return model.scout.read(frames, window)[0].tissue
+        [plain], [mirror] = model.scout.read_both_ways(frames, window)
+        return plain.tissue.blended(mirror.tissue)
 
     maps = dict(zip(read.tolist(), thread_map(look, read.tolist()), strict=True))
     maps = {frame: tissue for frame, tissue in maps.items() if tissue.part(ATRIUM).sum() > 12}

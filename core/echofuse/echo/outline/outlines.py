@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -67,17 +66,13 @@ def find_outlines(
     windows = [close, *(close.then(look) for look in _SECOND_LOOKS if still)]
 
     def look(frames: Pixels, window: Window) -> list[TissueMap]:
-        maps = model.outliner.read(frames, window)
-        if still:
-            maps = [
-                *map(
-                    TissueMap.blended, maps, model.outliner.read(frames, window, in_mirror=True), strict=True
-                )
-            ]
-        return maps
+        if not still:
+            return model.outliner.read(frames, window)
+        plain, mirror = model.outliner.read_both_ways(frames, window)
+        return [*map(TissueMap.blended, plain, mirror, strict=True)]
 
     def by_tissue(frames: Pixels) -> list[_Row]:
-        looks = thread_map(partial(look, frames), windows)
+        looks = [look(frames, window) for window in windows]
         return [_outline(transport, windows, maps) for maps in zip(*looks, strict=True)]
 
     def by_grey(frames: Pixels) -> list[_Row]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from echofuse.base.arrays import Floats, Pixels
-from echofuse.base.threads import thread_map
 from echofuse.domain.loop import Loop, Mode
 from echofuse.domain.views import View
 from echofuse.echo.network.maps import TissueMap
@@ -144,7 +143,7 @@ class _Look:
 
     @classmethod
     def through(cls, window: Window, frames: Pixels, scout: ScoutReader) -> _Look:
-        plain, mirror = thread_map(lambda flip: scout.read(frames, window, in_mirror=flip), [False, True])
+        plain, mirror = scout.read_both_ways(frames, window)
         glimpses = plain + mirror
         return cls(
             window,
