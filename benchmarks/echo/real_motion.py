@@ -12,7 +12,7 @@ from benchmarks.echo.texture import SPECKLE_BLUR, Texture, blurred, sector_of
 from benchmarks.harness import real_data
 from echofuse.base.arrays import Floats, Pixels
 from echofuse.domain.loop import Loop
-from echofuse.domain.tracing import CONTOUR_POINTS, SEGMENT_BORDERS, Tracing
+from echofuse.domain.tracing import APEX, CONTOUR_POINTS, SEGMENT_BORDERS, Tracing
 from echofuse.domain.views import View
 from echofuse.echo.measure.strain import segment_lengths
 from echofuse.echo.shape.contour import along, arc_lengths, length
@@ -113,12 +113,35 @@ def with_interference(loop: Loop, tracing: Tracing, rng: np.random.Generator) ->
     return like(loop, loop.frames + bands[..., None] * (loop.frames > 0))
 
 
+def _bearings(loop: Loop, tracing: Tracing) -> Floats:
+    """Each pixel's angle off the long axis, seen from a probe just beyond the apex."""
+    contour = tracing.contours[tracing.ed_frame] @ [1, 1j]
+    axis = contour[[0, -1]].mean() - contour[APEX]
+    row, column = np.indices(loop.frames.shape[1:])
+    return np.angle((column + 1j * row - contour[APEX]) / axis + 0.2)
+
+
+def with_spokes(loop: Loop, tracing: Tracing, rng: np.random.Generator) -> Loop:
+    """One beam in twenty is bright, another on every frame, as under electrocautery."""
+    beams = ((_bearings(loop, tracing) + np.pi) / 0.012).astype(int)
+    struck = rng.random((len(loop), beams.max() + 1)) < 0.05
+    return like(loop, loop.frames + 30.0 * struck[:, beams] * (loop.frames > 0))
+
+
+def with_shadow(loop: Loop, tracing: Tracing, rng: np.random.Generator) -> Loop:
+    """A rib's shadow, which takes up to 60% of the brightness, passes over one wall."""
+    places = rng.choice([-1, 1]) * np.linspace(0.45, 0.15, len(loop))[:, None, None]
+    return like(loop, loop.frames * (1 - 0.6 * np.exp(-(((_bearings(loop, tracing) - places) / 0.1) ** 2))))
+
+
 HARMLESS: dict[str, Callable[[Loop, Tracing, np.random.Generator], Loop]] = {
     "Still clutter": with_clutter,
     "Half the frames": half_the_frames,
+    "Rolling interference": with_interference,
     "JPEG at quality 40, not in training": compressed,
     "Flickering gain, not in training": flickering,
     "A burnt-in cursor, not in training": with_cursor,
-    "Rolling interference, not in training": with_interference,
+    "Bright spokes, not in training": with_spokes,
+    "A passing shadow, not in training": with_shadow,
 }
 """Changes that should move no segment."""
