@@ -79,3 +79,15 @@ def test_unlike_visits_are_not_compared_and_the_first_like_one_stands_in():
 def test_a_protocols_first_numbered_stage_is_at_rest():
     assert all(is_resting(stage, [stage, "Peak"]) for stage in (None, "REST", "Stage 0", "Stage 1"))
     assert not any(is_resting(stage, ["Stage 0", stage]) for stage in ("Peak", "Stage 1"))
+
+
+def test_a_switch_of_network_is_marked_and_hides_no_fall():
+    before, after = visit(-22, 60, network="a"), visit(-18, 58, network="b")
+    found = compare(before, after)
+    assert [(each.across_networks, each.smallest_detectable) for each in (found.gls, found.ef)] == [
+        (True, None)
+    ] * 2
+    assert [flag.criterion for flag in flags([before], after)] == ["gls_fall"]
+    assert not compare(before, replace(after, network="a")).ef.across_networks
+    imported = compare(*(replace(each, source="echopac mid-layer") for each in (before, after)))
+    assert (imported.gls.across_networks, imported.ef.across_networks) == (False, True)

@@ -83,14 +83,14 @@ def trace_loop(
     )
 
 
-def measured_again(db: Db, loop: StoredLoop, saved: SavedTracing) -> SavedTracing:
+def measured_again(db: Db, loop: StoredLoop, saved: SavedTracing, *, afresh: bool = False) -> SavedTracing:
     """`saved` by today's method, under its corrections, scale and frame rate. Nothing is stored.
 
-    An earlier method's outlines are drawn afresh, unless they follow a site's own reference, or today's
-    network finds none. Contours that a person drew stay exactly where they are.
+    Outlines are drawn afresh on request or if an earlier method's, unless they follow a site's own reference,
+    or today's network finds none. Contours that a person drew stay exactly where they are.
     """
     frames, tracing = decode(db, loop, saved.entered_spacing_mm, saved.entered_fps), saved.tracing
-    if tracing.method < METHOD and not has_own_reference(db, loop):
+    if (afresh or tracing.method < METHOD) and not has_own_reference(db, loop):
         fresh = trace(frames, tracing.named_view, model=model_folder(db))
         if fresh.outlines is not None:
             # The segments must stay the ones that the person saw, even if today's network names another view.

@@ -44,14 +44,15 @@ class Visit:
     """The program and the layer of its strain."""
     method: int = 1
     """The version of the method that traced its loops."""
+    network: str | None = None
     gls: float | None
     gls_by_view: Mapping[View, float] = field(default_factory=dict)
     ef: float | None = None
 
     @classmethod
     def of(cls, measured: StudyMeasurements, day: date, source: str) -> Visit:
-        values = {name: getattr(measured, name) for name in ("method", "gls", "gls_by_view", "ef")}
-        return cls(day=day, source=source, **values)
+        names = ("method", "network", "gls", "gls_by_view", "ef")
+        return cls(day=day, source=source, **{name: getattr(measured, name) for name in names})
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,10 @@ class Change:
     within_error: bool
     """Smaller than the smallest detectable change, and across no threshold."""
     smallest_detectable: float | None = None
-    """None for imported strain, whose repeatability Echofuse cannot know."""
+    """None for imported strain, whose repeatability Echofuse cannot know, and across networks."""
     crossed: Crossing | None = None
+    across_networks: bool = False
+    """Another network outlined the earlier loops, which may account for some of the change."""
 
     @property
     def relative(self) -> float | None:
@@ -121,7 +124,11 @@ def mean_over_shared_views(
 
 
 def compare(earlier: Visit, later: Visit, *, sex: Sex | None = None, age: float | None = None) -> Comparison:
-    """Compare like with like. EF always comes from tracing, whatever the source of strain."""
+    """Compare like with like. EF always comes from tracing, whatever the source of strain.
+
+    A switch of network is marked but is no obstacle, so that it hides no fall.
+    """
+    switched = None not in (earlier.network, later.network) and earlier.network != later.network
     traced = all(method_in(visit.source) for visit in (earlier, later))
     shared = tuple(view for view in later.gls_by_view if view in earlier.gls_by_view)
     other_views = earlier.gls_by_view.keys() != later.gls_by_view.keys()
@@ -141,6 +148,7 @@ def compare(earlier: Visit, later: Visit, *, sex: Sex | None = None, age: float 
                 before,
                 after,
                 _smallest_change("gls", method_in(later.source), views=len(shared) or 1),
+                across_networks=switched and traced,
                 criterion=_gls_fell(Change(before, after, False)),
                 regraded=len({grade(MEASURES["gls"], x, sex=sex, age=age, layer=layer) for x in values}) > 1,
             )
@@ -151,6 +159,7 @@ def compare(earlier: Visit, later: Visit, *, sex: Sex | None = None, age: float 
                 before,
                 after,
                 _smallest_change("ef", later.method, views=2),
+                across_networks=switched,
                 criterion=any(after < threshold <= before for threshold in (EF_REDUCED, EF_SEVERE)),
                 regraded=len({grade(MEASURES["ef"], x, sex=sex, age=age) for x in (before, after)}) > 1,
             )
@@ -201,8 +210,15 @@ def _ef_criterion(ef: Change, *, gls_fell: bool) -> Criterion | None:
 
 
 def _change(
-    before: float, after: float, smallest: float | None, *, criterion: bool, regraded: bool
+    before: float,
+    after: float,
+    smallest: float | None,
+    *,
+    across_networks: bool,
+    criterion: bool,
+    regraded: bool,
 ) -> Change:
+    smallest = None if across_networks else smallest
     crossed: Crossing | None = "criterion" if criterion else "grade" if regraded else None
     small = smallest is not None and round(abs(after - before), 1) < smallest
-    return Change(before, after, small and not crossed, smallest, crossed)
+    return Change(before, after, small and not crossed, smallest, crossed, across_networks)

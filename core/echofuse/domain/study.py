@@ -90,6 +90,8 @@ class StudyMeasurements(StudyLayer, StudyChambers):
     simulated: bool = False
     method: int = 1
     """The version of Echofuse's method behind whatever was traced."""
+    network: str | None = None
+    """The network that outlined the loops, or several joined by "+". 0.1.0 did not record it."""
 
     @property
     def layers(self) -> dict[Layer, StudyLayer]:

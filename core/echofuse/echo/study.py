@@ -76,6 +76,7 @@ def combine_views(tracings: Iterable[Tracing]) -> StudyMeasurements:
         not_measured={name: cause for name, (value, cause) in causes.items() if value is None},
         simulated=any(tracing.simulated for tracing in views.values()),
         method=max(methods, default=METHOD),
+        network="+".join(sorted({tracing.network for tracing in views.values() if tracing.network})) or None,
     )
 
 

@@ -26,7 +26,9 @@ from echofuse_backend.platform.database import Db
 from echofuse_backend.platform.schemas import Schema
 
 _TODAYS_SOURCES = sources_in(TRACED_SOURCE, uses_import=False)
-_MEASURED_AGAIN = (Study.remeasured["method"].as_integer() == METHOD) & ~Study.uses_import
+_MEASURED_AGAIN = (func.coalesce(Study.remeasured["method"].as_integer(), 0) == METHOD) & ~Study.uses_import
+_OF_TODAYS_METHOD = ((Study.strain_source == TRACED_SOURCE) & ~Study.uses_import) | _MEASURED_AGAIN
+_NETWORK = func.coalesce(Study.remeasured["network"].as_string(), Study.measurements["network"].as_string())
 
 
 class Cohort(Schema):
@@ -35,6 +37,7 @@ class Cohort(Schema):
     source: str
     simulated: bool
     outdated: bool = Field(description="Whether it is of an earlier version of Echofuse's method.")
+    mixes_networks: bool = Field(description="Whether its studies were outlined by more than one network.")
     with_disease: int
     without_disease: int
     awaiting_outcome: int
@@ -60,15 +63,20 @@ def list_cohorts(db: Db, user: User) -> list[Cohort]:
             tallies[source, simulated][outcome] += count
     group_again = Study.simulated, Study.outcome
     for simulated, outcome, count in db.execute(
-        select(*group_again, func.count()).where(_MEASURED_AGAIN).group_by(*group_again)
+        select(*group_again, func.count())
+        .where(_MEASURED_AGAIN, Study.strain_source != TRACED_SOURCE)
+        .group_by(*group_again)
     ):
         for source in _TODAYS_SOURCES:
             tallies[source, simulated][outcome] += count
+    networks = select(Study.simulated, func.count(_NETWORK.distinct())).where(_OF_TODAYS_METHOD)
+    mixed = {simulated for simulated, count in db.execute(networks.group_by(Study.simulated)) if count > 1}
     return [
         Cohort(
             source=source,
             simulated=simulated,
             outdated=(method_in(source) or METHOD) < METHOD,
+            mixes_networks=source in _TODAYS_SOURCES and simulated in mixed,
             with_disease=tally[True],
             without_disease=tally[False],
             awaiting_outcome=tally[None],
@@ -104,19 +112,20 @@ def members(db: Db, source: str, *, simulated: bool) -> list[Member]:
     return sorted(found, key=lambda member: (member.patient_code, member.study_code))
 
 
-def awaiting_todays_method(db: Db, *, simulated: bool) -> Sequence[Study]:
-    """The studies that an earlier method traced, and that have not been measured again."""
-    earlier = [traced_source("endo", method) for method in range(1, METHOD)]
-    query = select(Study).filter_by(simulated=simulated, uses_import=False).order_by(Study.id)
-    waiting = Study.remeasured.is_(None) | ~_MEASURED_AGAIN
-    return db.scalars(query.where(Study.strain_source.in_(earlier), waiting)).all()
+def outdated_studies(db: Db, network: str, *, simulated: bool) -> Sequence[str]:
+    """The ids of traced studies that have no strain yet by today's method and this network."""
+    traced = [traced_source("endo", method) for method in range(1, METHOD + 1)]
+    query = select(Study.id).filter_by(simulated=simulated, uses_import=False).order_by(Study.id)
+    behind = ~_OF_TODAYS_METHOD | (network != _NETWORK)
+    return db.scalars(query.where(Study.strain_source.in_(traced), behind)).all()
 
 
 def _strain_of(study: Study, source: str) -> StudyMeasurements | None:
-    if source in sources_in(study.strain_source, uses_import=study.uses_import):
-        return study.measurements
     again = study.remeasured
-    return again if again and not study.uses_import and again.method == method_in(source) else None
+    if again and not study.uses_import and again.method == method_in(source):
+        return again
+    held = source in sources_in(study.strain_source, uses_import=study.uses_import)
+    return study.measurements if held else None
 
 
 def deidentified_table(cohort: Sequence[Member], source: str) -> Table:

@@ -1,4 +1,4 @@
-"""Measure every study of an earlier method by today's, so that the site can train its model again."""
+"""Measure every study of an earlier method or network by today's, so that a model can be trained again."""
 
 from echofuse_backend.clinic.kinds.measure_earlier import MeasuredEarlier
 from echofuse_backend.http.presentation import Fact, Link, Presentation
@@ -15,7 +15,7 @@ def present(params: MeasureCohortParams, result: MeasuredEarlier) -> Presentatio
     left_out = sum(len(visit.left_out) for visit in result.visits)
     doubt = "A view is left out if its new tracing needs review. To use it, measure it again in its study."
     return Presentation(
-        headline=f"{joined} of {len(result.visits)} studies have strain by today's method.",
+        headline=f"{joined} of {len(result.visits)} remaining studies now have strain by today's method.",
         facts=[Fact("Views left out", left_out)],
         warnings=[doubt] if left_out else (),
         links=[Link("Cohort", "/cohort")],
@@ -25,7 +25,7 @@ def present(params: MeasureCohortParams, result: MeasuredEarlier) -> Presentatio
 KIND = JobKind(
     name="measure_cohort",
     title="Measure a cohort again",
-    description="Add the studies of an earlier method to today's cohorts. Their reports stay as they are.",
+    description="Bring the cohorts to today's method and network. The studies' reports stay as they are.",
     params=MeasureCohortParams,
     result=MeasuredEarlier,
     present=present,

@@ -19,6 +19,7 @@ CRITERIA: dict[Criterion, str] = {
     "ef_under_50_with_gls_fall": "EF is newly under 50%, along with the fall in GLS",
     "gls_fall": "GLS has fallen by more than 15%",
 }
+ACROSS_NETWORKS = "across a switch of outline network"
 _OBSTACLES: dict[Obstacle, str] = {
     "source": "its strain is of another program or layer",
     "method": "it was traced by another version of the method",
@@ -33,7 +34,8 @@ _FORMAT_1 = (
 
 def flag_sentence(flag: Flag) -> str:
     change = _from_to(flag.change, "gls" if flag.criterion == "gls_fall" else "ef")
-    return f"{CRITERIA[flag.criterion]}: {change} since {day(flag.since)}."
+    doubt = f", {ACROSS_NETWORKS}" if flag.change.across_networks else ""
+    return f"{CRITERIA[flag.criterion]}: {change} since {day(flag.since)}{doubt}."
 
 
 def visit_name(report: Report, earlier: EarlierStudy) -> str:
@@ -55,6 +57,8 @@ def change_text(report: Report, earlier: EarlierStudy, measure: Followed) -> str
     text = _from_to(change, measure)
     if measure == "gls" and earlier.shared_views:
         text += f", on {' and '.join(view.upper() for view in earlier.shared_views)} only"
+    if change.across_networks:
+        text += f", {ACROSS_NETWORKS}"
     if report.format == 1:
         return f"{text}: {'within' if change.within_error else 'beyond'} measurement error"
     error = change.smallest_detectable and f"measurement error (±{change.smallest_detectable:g} points)"
@@ -81,7 +85,9 @@ def key_visits(report: Report) -> list[EarlierStudy]:
 def can_be_measured_again(report: Report) -> bool:
     """Whether that would let an earlier study be compared. It would not if this study is the older one."""
     current = report.measurements is not None and report.measurements.method == METHOD
-    return current and any("method" in earlier.obstacles for earlier in report.earlier)
+    return current and any(
+        "method" in earlier.obstacles or earlier.across_networks for earlier in report.earlier
+    )
 
 
 def caption(report: Report) -> str:

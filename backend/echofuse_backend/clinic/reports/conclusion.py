@@ -9,7 +9,7 @@ from echofuse.domain.follow_up import Visit, compare
 from echofuse.domain.layers import LAYERS, layer_in
 from echofuse.domain.normal import NORMAL
 from echofuse.domain.study import StudyMeasurements
-from echofuse_backend.clinic.reports.changes import CRITERIA
+from echofuse_backend.clinic.reports.changes import ACROSS_NETWORKS, CRITERIA
 from echofuse_backend.clinic.reports.content import Report
 
 _SIZES = {"edv_index": "At end-diastole the ventricle is {}.", "la_volume_index": "The left atrium is {}."}
@@ -77,4 +77,6 @@ def _follow_up(report: Report) -> list[str]:
         sentences.append(
             f"The change in {' and '.join(compared)} since the baseline meets no flag’s criterion."
         )
+    if baseline.across_networks:
+        sentences.append(f"The baseline is compared {ACROSS_NETWORKS}.")
     return sentences

@@ -92,6 +92,10 @@ class EarlierStudy(BaseModel):
     remeasured: bool = False
     """Its loops were measured again by today's method, so these are not the values of its own report."""
 
+    @property
+    def across_networks(self) -> bool:
+        return any(change.across_networks for change in (self.gls, self.ef) if change)
+
 
 class Signature(BaseModel):
     number: int

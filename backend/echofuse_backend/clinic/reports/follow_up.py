@@ -61,12 +61,13 @@ class Course:
 
 def courses(db: Db, *patients: ColumnElement[bool]) -> dict[str, Course]:
     """The course up to each measured study of these patients, by its id. Mixed studies are left out."""
-    # Only two fields are taken from the measurements, since a search for flags reads every followed patient.
+    # Only a few fields of the measurements are taken, since a search for flags reads every followed patient.
+    fields = ("method", "network", "gls_by_view")
     query = (
         select(
             *(Study.id, Study.patient_id, Study.exam_id, Study.study_date, Study.stage, Study.status),
             *(Study.simulated, Study.unchecked, Study.strain_source, Study.gls, Study.ef, Study.remeasured),
-            *(type_coerce(Study.measurements, JSON)[name].label(name) for name in ("method", "gls_by_view")),
+            *(type_coerce(Study.measurements, JSON)[name].label(name) for name in fields),
             Patient.baseline_study_id,
         )
         .join(Study.patient)
@@ -129,6 +130,7 @@ def _filed(row: Row[*tuple[Any, ...]], *, resting: bool) -> FiledVisit:
         day=row.study_date,
         source=row.strain_source,
         method=row.method or 1,
+        network=row.network,
         gls=row.gls,
         gls_by_view=row.gls_by_view or {},
         ef=row.ef,
@@ -136,7 +138,7 @@ def _filed(row: Row[*tuple[Any, ...]], *, resting: bool) -> FiledVisit:
     if (again := row.remeasured) and method_in(visit.source):
         as_earlier = Visit.of(again, visit.day, traced_source("endo", again.method))
     elif again:  # its strain is imported, and only its volumes were traced
-        as_earlier = replace(visit, method=again.method, ef=again.ef)
+        as_earlier = replace(visit, method=again.method, network=again.network, ef=again.ef)
     return FiledVisit(
         row.id,
         visit,

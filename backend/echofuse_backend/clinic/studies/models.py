@@ -75,7 +75,7 @@ class Study(Record):
     ef: Mapped[float | None]
     measurements: Mapped[StudyMeasurements | None] = mapped_column(Json(StudyMeasurements), deferred=True)
     remeasured: Mapped[StudyMeasurements | None] = mapped_column(Json(StudyMeasurements), deferred=True)
-    """Its loops by a newer method, for later studies to compare with. No report of its own shows this."""
+    """Its loops by a newer method or network, for follow-up and cohorts. Its own reports never show this."""
 
     patient: Mapped[Patient] = relationship()
 

@@ -117,4 +117,6 @@ def _with_volumes(imported: StudyMeasurements, traced: StudyMeasurements | None)
     """Strain comes from one source only. Volumes come from tracing, since no import holds them."""
     if traced is None:
         return imported
-    return replace(imported, **part_values(traced, StudyChambers), method=traced.method)
+    return replace(
+        imported, **part_values(traced, StudyChambers), method=traced.method, network=traced.network
+    )

@@ -41,7 +41,6 @@ def present_tracing(params: object, result: TraceResult) -> Presentation:
 
 
 def peak_bullseye(segments: Iterable[Segment | StudySegment]) -> Figure:
-    """Where a segment is given twice, the later one is drawn."""
     from echofuse.figures.bullseye import bullseye
 
     drawn = {segment.number: segment for segment in segments}

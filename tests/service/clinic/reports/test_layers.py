@@ -139,3 +139,18 @@ class TestAStudyOfTheFirstRelease:
         assert sorted(exported(clinician, researcher, TRACED_SOURCE).chd) == ["no", "yes"]
         assert exported(clinician, researcher, FIRST_SOURCE).chd.tolist() == ["yes"]
         assert get(clinician, f"studies/{old['study']}/report") == signed
+
+
+def test_the_viewers_bullseye_is_the_reports_whichever_view_is_open(clinician):
+    study = measured_study(clinician)
+    measured_study(clinician, ("a2c",), strain=-14.0)
+    loops = get(clinician, f"studies/{study}")["proposed"].values()
+    clinician.run("correct", loop_id=next(iter(loops)), based_on=1, excluded_segments=[])
+    for loop in loops:
+        accept(clinician, loop)
+    for layer, strain in layers_of(get(clinician, f"studies/{study}/report")["measurements"]).items():
+        cap = f"{strain['segments']['17']['peak_systolic']:.0f}".replace("-", "−")
+        # Version 1 of the first loop is no longer the reported one, and has the same values.
+        for loop in loops:
+            figures = ok(clinician.get(f"/loops/{loop}/figures?layer={layer}&version=1"))
+            assert figures["bullseye"]["data"][-1]["text"][16].startswith(f"{cap}<")
