@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import computed_field, model_validator
 
 from echofuse.base.arrays import Floats
@@ -30,6 +31,16 @@ APEX = 32
 
 SEGMENT_BORDERS = tuple(border * APEX / 3 for border in range(7))
 """Where segments meet, as fractional indices into a contour's points: each wall in thirds."""
+
+STEPS_A_PIXEL = 100
+"""A tracing's lines are rounded to this grid, far below their error. Further digits would fill the store."""
+
+
+def on_the_grid[Part: Picture | LayerStrain](part: Part) -> Part:
+    """The same with its lines, [t, points, 2], rounded."""
+    lines = {name: value for name, value in vars(part).items() if getattr(value, "ndim", 0) == 3}
+    steps = {name: np.rint(line.astype(float) * STEPS_A_PIXEL) for name, line in lines.items()}
+    return replace(part, **{name: each / STEPS_A_PIXEL for name, each in steps.items()})
 
 
 @dataclass(frozen=True)
@@ -231,8 +242,8 @@ class Tracing(Picture, Timing, Volumes, LayerStrain, AtriumMeasures):
         cls, view: View | None, picture: Picture, measurement: Measurement, findings: Iterable[Finding] = ()
     ) -> Self:
         """Put the stages' results together. `findings` are the judge's, and precede the measurement's own."""
-        outer_layers = dict(measurement.layers)
-        return cls(
+        outer_layers = {layer: on_the_grid(strain) for layer, strain in measurement.layers.items()}
+        tracing = cls(
             view=view,
             **part_values(picture, Picture),
             **part_values(measurement.timing, Timing),
@@ -244,6 +255,7 @@ class Tracing(Picture, Timing, Volumes, LayerStrain, AtriumMeasures):
             not_measured=measurement.not_measured,
             simulated=measurement.simulated,
         )
+        return on_the_grid(tracing)
 
     @property
     def layers(self) -> dict[Layer, LayerStrain]:

@@ -11,7 +11,7 @@ from echofuse.base.threads import single_threaded_blas
 from echofuse.domain.findings import Finding
 from echofuse.domain.loop import Loop
 from echofuse.domain.measures import measures_of
-from echofuse.domain.tracing import LayerStrain, Measurement, Picture, Timing, Tracing, Volumes
+from echofuse.domain.tracing import LayerStrain, Measurement, Picture, Timing, Tracing, Volumes, on_the_grid
 from echofuse.domain.views import VIEW_NAMES, View, checked_view
 from echofuse.echo.corrections import NO_CORRECTIONS, Corrections
 from echofuse.echo.judge.picture import (
@@ -137,6 +137,7 @@ def correct(loop: Loop, tracing: Tracing, corrections: Corrections) -> Tracing:
 
 
 def _measured(loop: Loop, picture: Picture, view: View, corrections: Corrections) -> Tracing:
+    picture = on_the_grid(picture)  # as it will be kept, so that measuring it again gives the same
     measurement = measure_motion(loop, picture, view, corrections)
     if refusal := beyond_outlining(picture, corrections):
         return _rejected(loop, view, picture, refusal, measurement.layers["endo"].contours)

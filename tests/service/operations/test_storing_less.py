@@ -64,7 +64,7 @@ def test_a_job_answers_with_what_it_computed_and_a_correction_adds_little(resear
     with site.transaction() as db:
         versions = db.scalars(select(TracingVersion).order_by(TracingVersion.number)).all()
         first, *corrections = (db.get(StoredFile, version.file_key).size for version in versions)
-        assert first < 0.5 * len(to_json(load_tracing(db, versions[0])))
+        assert first < 0.25 * len(to_json(load_tracing(db, versions[0])))
     assert max(corrections) < 0.2 * first
 
 

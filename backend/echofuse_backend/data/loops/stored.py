@@ -1,12 +1,12 @@
 """What is kept in the file store for a loop, besides the upload itself."""
 
-import json
 from compression import zstd
 from dataclasses import dataclass, field
 
-from echofuse.base.records import from_record, to_json, to_record
+from echofuse.base.records import to_record
 from echofuse.domain.tracing import Tracing
 from echofuse.echo.corrections import Corrections
+from echofuse_backend.data.loops.compact import from_compact, to_compact
 from echofuse_backend.data.loops.models import TracingVersion
 from echofuse_backend.platform.database import Db
 
@@ -71,14 +71,14 @@ def save_tracing(db: Db, saved: SavedTracing, *, after: TracingVersion | None = 
     A loop's files are only ever deleted together, so that one may lean on another.
     """
     if after is None:
-        return db.files.save(_pack(to_json(saved))).key
+        return db.files.save(_pack(to_compact(saved))).key
     first_key = _first_key(db.files.read(after.file_key)) or after.file_key
-    packed = _pack(to_json(saved), _unpack(db, first_key))
+    packed = _pack(to_compact(saved), _unpack(db, first_key))
     return db.files.save(_LEANS_ON + first_key.encode() + b"\n" + packed).key
 
 
 def load_tracing(db: Db, version: TracingVersion) -> SavedTracing:
-    return from_record(SavedTracing, json.loads(_unpack(db, version.file_key)))
+    return from_compact(SavedTracing, _unpack(db, version.file_key))
 
 
 def _pack(text: bytes, shared: bytes | None = None) -> bytes:
