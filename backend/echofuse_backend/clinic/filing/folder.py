@@ -1,10 +1,10 @@
 """Filling a site from the folder that its admin has named, a part at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import groupby, islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import TypeGuard
 
 from pydantic import Field, NonNegativeInt
 
@@ -12,9 +12,10 @@ from echofuse.filing.origin import Origin, as_one_drop
 from echofuse.readers.exam import Clip, SetAside, open_exam
 from echofuse.readers.tree import batches, members_of, printable
 from echofuse_backend.clinic.filing.intake import Incoming, conclude, file_by_headers
-from echofuse_backend.clinic.filing.parts import PART_LOOPS, Part
+from echofuse_backend.clinic.filing.parts import PART_LOOPS, Part, Transactions
 from echofuse_backend.clinic.patients.matching import lock_register
 from echofuse_backend.data.loops.drops import store_clip
+from echofuse_backend.data.loops.schemas import FiledFile
 from echofuse_backend.identity.models import User
 from echofuse_backend.platform.database import Db
 from echofuse_backend.platform.errors import Conflict
@@ -40,49 +41,59 @@ def import_root(db: Db) -> Path:
     return db.settings.import_dir
 
 
-def import_part(db: Db, user: User, start: Headway, progress: Callable[[float], None]) -> Part[Headway]:
-    """File the next loops, and queue their tracings behind all other work."""
+def import_part(
+    transaction: Transactions, user: User, root: Path, start: Headway, progress: Callable[[float], None]
+) -> Part[Headway]:
+    """File the next loops, and queue their tracings behind all other work.
+
+    A part ends with a folder, unless the folder alone would make several.
+    """
     not_taken: dict[str, str] = {}
-    taken: list[tuple[int, Incoming]] = []
     counts: Counter[str] = Counter(start.model_dump(exclude={"folders", "files"}))
-    folder, position, is_last = start.folders, start.files, True
-    for folder, position, found in _from(import_root(db), start, not_taken):
-        if len(taken) >= PART_LOOPS and (position == 0 or len(taken) >= 3 * PART_LOOPS):
-            is_last = False
-            break
-        progress(min(len(taken) / PART_LOOPS, 0.99))
-        if (
-            isinstance(found, Clip)
-            and found.is_traceable
-            and not (origin := Origin.of(found.header)).is_silent
-        ):
-            taken.append((folder, Incoming([len(taken)], store_clip(db, found), origin)))
-        elif isinstance(found, Clip) or not found.is_clutter:
-            counts["set_aside"] += 1
-            if isinstance(found, Clip) and found.is_traceable:
-                not_taken[found.name] = _NAMELESS
-            elif isinstance(found, SetAside) and found.is_unreadable:
-                not_taken[found.name] = found.reason
-
-    lock_register(db)
-    filed = []
-    for _, group in groupby(taken, key=lambda pair: pair[0]):
-        files = [file for _, file in group]
-        origins = as_one_drop([file.origin for file in files])
-        filed += file_by_headers(
-            db, user, [replace(file, origin=origin) for file, origin in zip(files, origins, strict=True)]
-        )
-    counts.update(each.outcome for each in conclude(db, user, filed, background=True).results)
-    return Part(Headway(folders=folder, files=position, **counts), is_last, not_taken)
+    folder, loops = start.folders, 0
+    walk = batches(root, lambda name, cause: not_taken.update({printable(name): cause}))
+    for folder, names in islice(enumerate(walk), start.folders, None):
+        if loops >= PART_LOOPS:
+            return Part(Headway(folders=folder, **counts), False, not_taken)
+        with open_exam(members_of(root, names)) as exam:
+            skipped = start.files if folder == start.folders else 0
+            entries = list(islice(exam, skipped, skipped + 3 * PART_LOOPS - loops))
+            clips = [entry for entry in entries if _is_taken(entry)]
+            others = [entry for entry in entries if not _is_taken(entry)]
+            counts["set_aside"] += sum(isinstance(each, Clip) or not each.is_clutter for each in others)
+            not_taken |= {each.name: cause for each in others if (cause := _complaint(each))}
+            for filed in _filed(transaction, user, clips):
+                counts[filed.outcome] += 1
+                loops += 1
+                progress(min(loops / PART_LOOPS, 0.99))
+            if next(exam, None):
+                return Part(Headway(folders=folder, files=skipped + len(entries), **counts), False, not_taken)
+    return Part(Headway(folders=folder + 1, **counts), True, not_taken)
 
 
-def _from(root: Path, start: Headway, unlisted: dict[str, str]) -> Iterator[tuple[int, int, Clip | SetAside]]:
-    """Whatever lies at or after a place in the walk, with its own place."""
-    for folder, names in enumerate(
-        batches(root, lambda name, cause: unlisted.update({printable(name): cause}))
+def _is_taken(entry: Clip | SetAside) -> TypeGuard[Clip]:
+    return isinstance(entry, Clip) and entry.is_traceable and not Origin.of(entry.header).is_silent
+
+
+def _complaint(entry: Clip | SetAside) -> str | None:
+    """Why a file that may have been a loop was not taken."""
+    if isinstance(entry, Clip):
+        return _NAMELESS if entry.is_traceable else None
+    return entry.reason if entry.is_unreadable else None
+
+
+def _filed(transaction: Transactions, user: User, clips: Sequence[Clip]) -> Iterator[FiledFile]:
+    """Each loop has a transaction of its own, and is stored before that locks anything.
+
+    An import gets the processor last of all, so on a busy site it would hold a longer lock for minutes.
+    """
+    origins = as_one_drop([Origin.of(clip.header) for clip in clips])
+    for clip, origin in sorted(
+        zip(clips, origins, strict=True), key=lambda pair: not pair[1].identity.is_known
     ):
-        if folder >= start.folders:
-            with open_exam(members_of(root, names)) as exam:
-                skipped = start.files if folder == start.folders else 0
-                for position, found in islice(enumerate(exam), skipped, None):
-                    yield folder, position, found
+        with transaction() as db:
+            file = Incoming([0], store_clip(db, clip), origin)
+            lock_register(db)
+            owner = db.get_one(User, user.id)
+            intake = conclude(db, owner, file_by_headers(db, owner, [file]), background=True)
+        yield from intake.results

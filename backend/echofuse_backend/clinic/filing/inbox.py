@@ -1,10 +1,15 @@
 """Listing the questions that files wait on, and answering them."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from sqlalchemy import select
 
+from echofuse.base.errors import InputError
 from echofuse.filing.origin import Origin
+from echofuse.readers.loop_header import LoopHeader
 from echofuse.readers.loops import probe
 from echofuse_backend.clinic.filing import intake, waiting
 from echofuse_backend.clinic.filing.intake import Incoming
@@ -40,6 +45,8 @@ def files_waiting(db: Db, study_id: str | None = None) -> int:
 
 def answer(db: Db, user: User, question_id: str, given: Answer) -> Intake:
     """File a question's files where a clinician says, and the same patient's other waiting exams by that."""
+    require_clinician(user)
+    header_of = _headers(db, question_id)
     question = _take(db, user, question_id)
     claim = question.origin.identity
     exam = _exam_in(db, user, given, question.origin)
@@ -47,12 +54,12 @@ def answer(db: Db, user: User, question_id: str, given: Answer) -> Intake:
     record(db, user, "inbox.answer", patient_id=exam.patient_id, subject=f"question:{question.id}")
     filed = [
         intake.as_filed(file, intake.add_loop(db, user, exam, file), is_new=True)
-        for file in _files_of(db, question)
+        for file in _files_of(db, question, header_of)
     ]
     if matching.match(db, claim).patient is exam.patient:
         for other in db.scalars(select(Question)).all():
             if other.origin.identity == claim:
-                filed += intake.file_by_headers(db, user, _files_of(db, other))
+                filed += intake.file_by_headers(db, user, _files_of(db, other, header_of))
     return intake.conclude(db, user, filed, filed[0].study_id)
 
 
@@ -79,10 +86,21 @@ def _exam_in(db: Db, user: User, given: Answer, origin: Origin) -> Study:
     return add_study(db, user, add_patient(db, user, identity), origin.study_date)
 
 
-def _files_of(db: Db, question: Question) -> list[Incoming]:
+def _headers(db: Db, question_id: str) -> Callable[[str], LoopHeader]:
+    """By file key. Those of this question's patient are read at once, ahead of the register's lock."""
+    header_of = cache(lambda key: probe(db.files.path(key)))
+    asked = db.scalar(select(Question.origin).filter_by(id=question_id))
+    for origin, key in db.execute(select(Question.origin, WaitingFile.file_key).join(Question.files)).all():
+        if asked and origin.identity == asked.identity:
+            with suppress(InputError):  # a colleague may have discarded it meanwhile
+                header_of(key)
+    return header_of
+
+
+def _files_of(db: Db, question: Question, header_of: Callable[[str], LoopHeader]) -> list[Incoming]:
     files = []
     for position, each in enumerate(question.files):
-        header = probe(db.files.path(each.file_key))
+        header = header_of(each.file_key)
         origin = replace(question.origin, stage=Origin.of(header).stage, instance_uid=each.instance_uid)
         files.append(Incoming([position], Received(db.get_one(StoredFile, each.file_key), header), origin))
     return files

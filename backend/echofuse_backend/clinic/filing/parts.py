@@ -1,5 +1,7 @@
 """A long import runs as a chain of jobs, each of which says where the next goes on."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
@@ -10,6 +12,8 @@ from echofuse_backend.jobs.kind import JobParams
 from echofuse_backend.jobs.service import submit
 from echofuse_backend.platform.database import Db
 from echofuse_backend.platform.schemas import Schema
+
+type Transactions = Callable[[], AbstractContextManager[Db]]
 
 PART_LOOPS = 100
 """A part's tracings queue ahead of the next part, so about this many wait at most."""

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 
 from echofuse.readers.loops.dicom.values import text_of
-from echofuse_backend.clinic.filing.parts import PART_LOOPS, Part
+from echofuse_backend.clinic.filing.parts import PART_LOOPS, Part, Transactions
 from echofuse_backend.clinic.pacs.search import query_of, ultrasound_exam
-from echofuse_backend.clinic.pacs.transfers import Transactions, contact, none_came, pull
+from echofuse_backend.clinic.pacs.transfers import contact, none_came, pull
 from echofuse_backend.clinic.peers.link import Link
 from echofuse_backend.clinic.peers.models import Peer
 from echofuse_backend.clinic.peers.schemas import ExamQuery, PacsHeadway

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from sqlalchemy import select
 
 from echofuse_backend.clinic.filing.inbox import files_waiting
+from echofuse_backend.clinic.filing.parts import Transactions
 from echofuse_backend.clinic.pacs import arrivals, others
 from echofuse_backend.clinic.pacs.schemas import Exchange, Fetched
 from echofuse_backend.clinic.peers import contacts, outbox
@@ -21,8 +22,6 @@ from echofuse_backend.identity.audit import record
 from echofuse_backend.identity.models import User
 from echofuse_backend.platform.database import Db, now
 from echofuse_backend.platform.errors import Conflict, NotFound
-
-type Transactions = Callable[[], AbstractContextManager[Db]]
 
 
 def fetch(

@@ -1,7 +1,7 @@
 """Every change to a loop. A study is always locked before its loop, and derived again after the change."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import select
 
@@ -13,7 +13,7 @@ from echofuse_backend.data.loops.access import audit, get_loop
 from echofuse_backend.data.loops.models import StoredLoop, TracingVersion, Use
 from echofuse_backend.data.loops.schemas import LoopChange
 from echofuse_backend.data.loops.service import erase_loops
-from echofuse_backend.data.loops.stored import SavedTracing, save_tracing
+from echofuse_backend.data.loops.stored import SavedTracing, load_tracing, read_saved, save_tracing
 from echofuse_backend.identity.models import User
 from echofuse_backend.platform.database import Db
 from echofuse_backend.platform.errors import Conflict, Forbidden
@@ -26,6 +26,7 @@ def changing(db: Db, user: User, loop: StoredLoop, based_on: int | None) -> Iter
     As with a study's entries, a request that names no version never undoes a colleague's work.
     """
     if study := state.study_of(db, loop):
+        _read_ahead(db, study, loop)
         state.lock(db, study)
     versions.lock(db, loop, based_on)
     if study and based_on is None and (colleague := colleague_at_work(user, loop)):
@@ -35,6 +36,16 @@ def changing(db: Db, user: User, loop: StoredLoop, based_on: int | None) -> Iter
     yield study
     if study:
         state.derive(db, study)
+
+
+def _read_ahead(db: Db, study: Study, loop: StoredLoop) -> None:
+    """Read what deriving may need, with this loop or without it, while nobody waits for the lock."""
+    loops = state.loops_of(db, study)
+    without = state.proposed(other for other in loops if other is not loop)
+    for each in {*state.proposed(loops).values(), *without.values()}:
+        if each.current and (each.current.reportable or each is loop):
+            with suppress(OSError):  # it may be deleted at this moment
+                load_tracing(db, each.current)
 
 
 def colleague_at_work(user: User, loop: StoredLoop) -> User | None:
@@ -61,6 +72,8 @@ def add_version(
     db: Db, user: User, loop: StoredLoop, saved: SavedTracing, change: str, *, based_on: int | None = None
 ) -> TracingVersion:
     file_key = save_tracing(db, saved, after=loop.current)
+    if loop.study_id and saved.tracing.verdict == "good":
+        read_saved(db.files.store, file_key)  # likewise ahead of the lock
     with _editing(db, user, loop, based_on):
         return versions.append_version(db, user, loop, saved, change, file_key=file_key)
 

@@ -2,6 +2,7 @@
 
 from compression import zstd
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from echofuse.base.records import to_record
 from echofuse.domain.tracing import Tracing
@@ -9,6 +10,7 @@ from echofuse.echo.corrections import Corrections
 from echofuse_backend.data.loops.compact import from_compact, to_compact
 from echofuse_backend.data.loops.models import TracingVersion
 from echofuse_backend.platform.database import Db
+from echofuse_backend.platform.storage.store import FileStore
 
 _LEANS_ON = b"leans on "
 # Digits seldom repeat by design, so only long matches are worth more than coding each digit in half a byte.
@@ -73,12 +75,18 @@ def save_tracing(db: Db, saved: SavedTracing, *, after: TracingVersion | None = 
     if after is None:
         return db.files.save(_pack(to_compact(saved))).key
     first_key = _first_key(db.files.read(after.file_key)) or after.file_key
-    packed = _pack(to_compact(saved), _unpack(db, first_key))
+    packed = _pack(to_compact(saved), _unpack(db.files.store, first_key))
     return db.files.save(_LEANS_ON + first_key.encode() + b"\n" + packed).key
 
 
 def load_tracing(db: Db, version: TracingVersion) -> SavedTracing:
-    return from_compact(SavedTracing, _unpack(db, version.file_key))
+    return read_saved(db.files.store, version.file_key)
+
+
+@lru_cache(maxsize=8)
+def read_saved(store: FileStore, key: str) -> SavedTracing:
+    """A stored file never changes, and a study's few are wanted again at each change to it."""
+    return from_compact(SavedTracing, _unpack(store, key))
 
 
 def _pack(text: bytes, shared: bytes | None = None) -> bytes:
@@ -86,12 +94,12 @@ def _pack(text: bytes, shared: bytes | None = None) -> bytes:
     return zstd.compress(text, options=_PACKING, zstd_dict=prefix)
 
 
-def _unpack(db: Db, key: str) -> bytes:
-    content = db.files.read(key)
+def _unpack(store: FileStore, key: str) -> bytes:
+    content = store.read(key)
     if content.startswith(b"{"):  # as 0.1.0 stored it
         return content
     if first_key := _first_key(content):
-        prefix = zstd.ZstdDict(_unpack(db, first_key), is_raw=True).as_prefix
+        prefix = zstd.ZstdDict(_unpack(store, first_key), is_raw=True).as_prefix
         return zstd.decompress(content.partition(b"\n")[2], zstd_dict=prefix)
     return zstd.decompress(content)
 
