@@ -28,8 +28,9 @@ class Lane:
 
 LANES = (
     Lane("clinical", (Queue.CLINICAL,), niceness=8),
-    # Its two queues take turns, so a clinician's long job waits for one short job of a researcher's at most.
-    Lane("general", (Queue.CLINICAL_BATCH, Queue.RESEARCH), niceness=12),
+    # Its queues take turns, so a clinician's long job waits for one short job of each other queue at most.
+    # It shares the clips of an exam with the first lane, since whole jobs share cores better than threads do.
+    Lane("general", (Queue.CLINICAL_BATCH, Queue.RESEARCH, Queue.CLINICAL), niceness=12),
     Lane("batch", (Queue.RESEARCH_BATCH,), niceness=16),
 )
 
