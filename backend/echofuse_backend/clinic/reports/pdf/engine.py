@@ -8,7 +8,6 @@ from functools import cache
 from importlib.resources import files
 
 import typst
-from fontTools.ttLib import TTFont
 from pydantic_core import to_jsonable_python
 
 _FONT_PACKAGES = ("font_roboto", "manimgx_fonts", "manimgx_fonts_cjk")
@@ -55,8 +54,7 @@ def _character(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf":
         return ""
-    known = category[0] != "C" and any(ord(character) in _coverage(path) for path in _font_files())
-    return character if known else f"[U+{ord(character):04X}]"
+    return character if category[0] != "C" and _has_glyph(character) else f"[U+{ord(character):04X}]"
 
 
 @cache
@@ -65,15 +63,11 @@ def _fonts() -> typst.Fonts:
     return typst.Fonts(include_system_fonts=False, include_embedded_fonts=False, font_paths=folders)
 
 
-@cache
-def _font_files() -> list[str]:
-    """The report's own face first, and the large East Asian one last, so that few are ever opened."""
-    faces = [font for font in _fonts().fonts() if font.path and font.style == "normal"]
-    faces.sort(key=lambda font: (font.family != "Roboto", "CJK" in font.family))
-    return list(dict.fromkeys(str(font.path) for font in faces))
-
-
-@cache
-def _coverage(path: str) -> frozenset[int]:
-    with TTFont(path, fontNumber=0, lazy=True) as font:
-        return frozenset(font.getBestCmap())
+def _has_glyph(character: str) -> bool:
+    """PDF/A forbids the box that stands for a missing glyph, so Typst refuses to set one."""
+    source, inputs = b'#text(font: "Roboto", sys.inputs.character)', {"character": character}
+    try:
+        typst.compile(source, sys_inputs=inputs, font_paths=_fonts(), pdf_standards="a-2b", timestamp=0)
+    except typst.TypstError:
+        return False
+    return True
