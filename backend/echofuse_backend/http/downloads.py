@@ -26,6 +26,19 @@ class Format(StrEnum):
     XLSX = "xlsx"
     JSON = "json"
 
+    def write(self, tables: Sequence[Table]) -> bytes:
+        return {"csv": to_csv, "xlsx": to_xlsx, "json": to_json}[self](tables)
+
+    def attach(self, content: bytes, stem: str) -> Response:
+        return attachment(content, f"{stem}.{self}", _MEDIA_TYPES[self])
+
+
+_MEDIA_TYPES = {
+    Format.CSV: "text/csv; charset=utf-8",
+    Format.XLSX: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    Format.JSON: "application/json",
+}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -101,16 +114,8 @@ def to_json(tables: Sequence[Table]) -> bytes:
     return json.dumps([table.as_record() for table in tables]).encode()
 
 
-_WRITERS = {
-    Format.CSV: (to_csv, "text/csv; charset=utf-8"),
-    Format.XLSX: (to_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
-    Format.JSON: (to_json, "application/json"),
-}
-
-
 def download(tables: Sequence[Table], format: Format, stem: str) -> Response:
-    write, media_type = _WRITERS[format]
-    return attachment(write(tables), f"{stem}.{format}", media_type)
+    return format.attach(format.write(tables), stem)
 
 
 def attachment(content: bytes, filename: str, media_type: str) -> Response:

@@ -1,6 +1,8 @@
 """Outcomes and risk factors in bulk."""
 
 import json
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
@@ -153,3 +155,12 @@ def test_the_order_of_a_date_decides_its_study(clinician):
         for each in ("day first", "month first")
     ]
     assert found == [["matched"], ["unmatched"]]
+
+
+def test_a_table_too_big_for_the_web_server_is_refused_unread(clinician):
+    with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as archive:
+        archive.writestr("table.csv", b"mrn,chd\n" + b"1,0\n" * 6_000_000)
+    for path in ("cohorts/sheets", f"studies/{empty_study(clinician)}/strain"):
+        refusal = clinician.upload(f"{API}/{path}", packed.getvalue())
+        assert refusal.status_code == 413
+        assert "20 MB" in refusal.json()["detail"]

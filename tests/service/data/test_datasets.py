@@ -98,7 +98,9 @@ def test_every_analysis_reads_a_table_by_its_saved_roles_and_codes(researcher):
 
 def test_a_big_table_is_read_in_another_process_with_the_same_result(researcher, monkeypatch):
     small = researcher.get(f"{TABLES}/{researcher.dataset(PEOPLE)}").json()
+    content = researcher.get(f"{TABLES}/{small['id']}/download").content
     monkeypatch.setattr(inspection, "_BIG_BYTES", 0)
-    monkeypatch.setattr(inspection, "_inspect", None)
+    monkeypatch.setattr(inspection, "read_as", None)
+    assert researcher.get(f"{TABLES}/{small['id']}/download").content == content
     assert researcher.get(f"{TABLES}/{researcher.dataset(PEOPLE)}").json()["summary"] == small["summary"]
     assert "header but no rows" in researcher.upload(TABLES, b"age,sex\n", "a.csv").json()["detail"]

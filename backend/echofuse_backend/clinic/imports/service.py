@@ -17,6 +17,7 @@ from echofuse_backend.clinic.studies.models import Study
 from echofuse_backend.clinic.studies.records import ImportedStrain
 from echofuse_backend.clinic.studies.schemas import Edit
 from echofuse_backend.clinic.studies.sources import listed
+from echofuse_backend.data.datasets.inspection import require_modest
 from echofuse_backend.identity.models import User
 from echofuse_backend.platform.database import Db
 from echofuse_backend.platform.errors import Conflict, TooLarge
@@ -56,7 +57,8 @@ def import_strain(
     for file in files:
         file.seek(0)
     dialogue, read_at = Dialogue(options.answers), study.details_revision
-    imported = read_strain(db, study, [file.read() for file in files], dialogue, options.valve_closure_ms)
+    require_modest(contents := [file.read() for file in files])
+    imported = read_strain(db, study, contents, dialogue, options.valve_closure_ms)
     if imported:
         replaced = earlier.replaced_entries(study, imported, dialogue)
         risk_factors = earlier.risk_factors_to_enter(study, imported.risk_factors, dialogue)

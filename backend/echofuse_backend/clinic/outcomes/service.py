@@ -23,6 +23,7 @@ from echofuse_backend.clinic.patients.service import require_clinician
 from echofuse_backend.clinic.studies import entries, state
 from echofuse_backend.clinic.studies.access import audit, get_study
 from echofuse_backend.clinic.studies.models import Study
+from echofuse_backend.data.datasets.inspection import require_modest
 from echofuse_backend.identity.audit import record
 from echofuse_backend.identity.models import User
 from echofuse_backend.platform.database import Db, new_id
@@ -39,6 +40,7 @@ def enter_sheet(db: Db, user: User, file: BinaryIO, options: SheetOptions) -> Sh
     limit = db.settings.max_table_mb * MEGABYTE
     if len(content := file.read(limit + 1)) > limit:
         raise TooLarge(f"A table may take {db.settings.max_table_mb} MB.")
+    require_modest([content])
     dialogue = Dialogue(dict(options.answers))
     rows = read_sheet(content, dialogue) or []
     if options.fingerprint:

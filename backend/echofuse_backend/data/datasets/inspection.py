@@ -1,10 +1,11 @@
-"""What a table's page shows of it. A big file is read in another process, so that the server stays small."""
+"""Reading tables for a request. A big one is read in another process, so that the web server stays small."""
 
 import io
 import json
 import threading
 import zipfile
-from collections.abc import Iterator
+from base64 import b64decode, b64encode
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -14,11 +15,14 @@ from echofuse.base.isolation import run_isolated
 from echofuse.base.records import from_record, to_json
 from echofuse.tables.mapping_types import ColumnMapping, MappingChoices
 from echofuse.tables.summary import TableSummary, summarise
+from echofuse_backend.http.downloads import Format, Table
+from echofuse_backend.platform.errors import TooLarge
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _BIG_BYTES = 4 * 2**20
+_MODEST_MB = 20
 _MOST_SECONDS = 300
 _one_at_a_time = threading.Lock()
 
@@ -54,21 +58,58 @@ def read_as(data: bytes, viewpoint: Viewpoint) -> tuple[pd.DataFrame, MappingCho
 def inspect(data: bytes, viewpoint: Viewpoint, *, memory_mb: int) -> Inspection:
     if _unpacked_bytes(data) < _BIG_BYTES:
         return _inspect(data, viewpoint)
+    return from_record(Inspection, json.loads(_apart(_Errand(viewpoint), data, memory_mb)))
+
+
+def rewrite(data: bytes, viewpoint: Viewpoint, format: Format, *, memory_mb: int) -> bytes:
+    """The table as Echofuse read it, as a file."""
+    if _unpacked_bytes(data) < _BIG_BYTES:
+        return _rewrite(data, viewpoint, format)
+    return b64decode(_apart(_Errand(viewpoint, format), data, memory_mb))
+
+
+def require_modest(files: Sequence[bytes]) -> None:
+    """For files that the web server reads itself, since it matches their rows with patients."""
+    if sum(map(_unpacked_bytes, files)) > _MODEST_MB * 2**20:
+        raise TooLarge(
+            f"Here a table may take {_MODEST_MB} MB, once unpacked. "
+            "Remove the rows and columns that you do not need."
+        )
+
+
+@dataclass(frozen=True)
+class _Errand:
+    viewpoint: Viewpoint
+    format: Format | None = None
+    """In which to rewrite the table. Without one, it is inspected."""
+
+
+def _apart(errand: _Errand, data: bytes, memory_mb: int) -> bytes:
+    """Not by a job: a request is answered even while no worker runs, or every lane has an hour's queue."""
     too_large = (
-        f"The table takes more than the limit of {memory_mb:,} MB or {_MOST_SECONDS} s to read. "
+        f"The table takes more than the limit of {memory_mb:,} MB or {_MOST_SECONDS} s. "
         "Remove the rows and columns that you do not need."
     )
     with _one_at_a_time:
-        request = to_json(viewpoint) + b"\n" + data
-        lines = run_isolated(
-            _answer, request, memory_mb=memory_mb, seconds=_MOST_SECONDS, too_large=too_large
+        request = to_json(errand) + b"\n" + data
+        return next(
+            run_isolated(_answer, request, memory_mb=memory_mb, seconds=_MOST_SECONDS, too_large=too_large)
         )
-    return from_record(Inspection, json.loads(next(lines)))
 
 
 def _answer(request: bytes) -> Iterator[str]:
-    viewpoint, _, data = request.partition(b"\n")
-    yield to_json(_inspect(data, from_record(Viewpoint, json.loads(viewpoint)))).decode()
+    head, _, data = request.partition(b"\n")
+    errand = from_record(_Errand, json.loads(head))
+    if errand.format:
+        yield b64encode(_rewrite(data, errand.viewpoint, errand.format)).decode()
+    else:
+        yield to_json(_inspect(data, errand.viewpoint)).decode()
+
+
+def _rewrite(data: bytes, viewpoint: Viewpoint, format: Format) -> bytes:
+    table, _ = read_as(data, viewpoint)
+    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    return format.write([Table("Table", list(table.columns), rows)])
 
 
 def _inspect(data: bytes, viewpoint: Viewpoint) -> Inspection:

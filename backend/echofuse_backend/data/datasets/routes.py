@@ -13,7 +13,7 @@ from echofuse_backend.data.datasets.schemas import (
     Sharing,
 )
 from echofuse_backend.http.dependencies import Analyst, Database, Upload
-from echofuse_backend.http.downloads import Format, download
+from echofuse_backend.http.downloads import Format
 from echofuse_backend.platform.paging import Page, Paging
 from echofuse_backend.platform.schemas import Name
 from echofuse_backend.platform.settings import MEGABYTE
@@ -79,4 +79,4 @@ def preview_sharing(dataset_id: str, body: SharedColumns, db: Database, user: An
 @router.get("/{dataset_id}/download", response_class=Response)
 def download_table(dataset_id: str, db: Database, user: Analyst, format: Format = Format.CSV) -> Response:
     """The table as Echofuse read it."""
-    return download([service.export_table(db, user, dataset_id)], format, f"table-{dataset_id[:8]}")
+    return format.attach(service.export_table(db, user, dataset_id, format), f"table-{dataset_id[:8]}")

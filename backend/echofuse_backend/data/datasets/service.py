@@ -8,10 +8,10 @@ from sqlalchemy import Select, select, update
 from echofuse.base.errors import InputError
 from echofuse.tables.mapping_types import ColumnMapping, MappingChoices
 from echofuse.tables.summary import TableSummary
-from echofuse_backend.data.datasets.inspection import Inspection, Viewpoint, inspect, read_as
+from echofuse_backend.data.datasets.inspection import Inspection, Viewpoint, inspect, read_as, rewrite
 from echofuse_backend.data.datasets.models import Dataset, shares
 from echofuse_backend.data.datasets.schemas import DatasetDetail, DatasetSummary
-from echofuse_backend.http.downloads import Table
+from echofuse_backend.http.downloads import Format
 from echofuse_backend.identity.accounts import find_user
 from echofuse_backend.identity.audit import record
 from echofuse_backend.identity.models import Role, User
@@ -154,8 +154,11 @@ def describe(db: Db, user: User, dataset: Dataset) -> DatasetDetail:
 
 def load_table(db: Db, user: User, dataset_id: str) -> pd.DataFrame:
     dataset = get_dataset(db, user, dataset_id)
-    ticked = dataset.ticked_columns if is_borrowed(user, dataset) else None
-    return read_as(db.files.read(dataset.file_key), Viewpoint(dataset.mapping_choices, ticked))[0]
+    return read_as(db.files.read(dataset.file_key), _viewpoint(user, dataset))[0]
+
+
+def _viewpoint(user: User, dataset: Dataset) -> Viewpoint:
+    return Viewpoint(dataset.mapping_choices, dataset.ticked_columns if is_borrowed(user, dataset) else None)
 
 
 def mapping_choices(db: Db, user: User, dataset_id: str) -> MappingChoices:
@@ -257,12 +260,11 @@ def share(
     return dataset
 
 
-def export_table(db: Db, user: User, dataset_id: str) -> Table:
-    table = load_table(db, user, dataset_id)
-    record(db, user, "dataset.download", subject=f"dataset:{dataset_id}")
-    return Table(
-        "Table", list(table.columns), table.astype(object).where(table.notna(), None).to_numpy().tolist()
-    )
+def export_table(db: Db, user: User, dataset_id: str, format: Format) -> bytes:
+    dataset = get_dataset(db, user, dataset_id)
+    _audit(db, user, "dataset.download", dataset)
+    data = db.files.read(dataset.file_key)
+    return rewrite(data, _viewpoint(user, dataset), format, memory_mb=db.settings.job_memory_mb)
 
 
 def delete_dataset(db: Db, user: User, dataset_id: str) -> None:
