@@ -80,7 +80,7 @@ def rows() -> Iterator[list[object]]:
         by_clip, odds = features(encoder, real).reshape(len(apical), FRAMES_A_CLIP, -1), np.zeros(len(apical))
         for source in SOURCES:
             out = sources == source
-            probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=500)).fit(
+            probe = make_pipeline(StandardScaler(), LogisticRegression(alpha=100, max_iter=500)).fit(
                 np.vstack([known, *by_clip[~out]]), [*labels, *apical[~out].repeat(FRAMES_A_CLIP)]
             )
             odds[out] = probe.decision_function(by_clip[out].mean(axis=1))
