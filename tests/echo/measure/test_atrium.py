@@ -75,6 +75,13 @@ def test_an_atrium_that_cannot_be_seen_gives_no_numbers_and_spares_the_verdict(m
     assert cause in tracing.not_measured["la_volume_ml"]
 
 
+def test_an_outline_that_shrinks_while_the_atrium_fills_gives_no_numbers(measured, phantom):
+    depths = np.interp(range(FRAMES), [0, 12, 19], [2, 1.2, 1.6])[:, None]
+    tracing = measured(atrium_outlines=half_circles(phantom.contours[:FRAMES], depths))
+    assert (tracing.la_volume_ml, tracing.la_reservoir_strain) == (None, None)
+    assert "does not grow" in tracing.not_measured["la_reservoir_strain"]
+
+
 def test_no_millilitres_without_a_scale(measured):
     tracing = measured(spacing_mm=None)
     assert (tracing.la_volume_ml, tracing.la_volume_uncertainty) == (None, None)

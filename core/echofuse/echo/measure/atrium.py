@@ -25,6 +25,7 @@ STRAIN_ERROR_POINTS = 16.0
 """Half the 90% intervals in one plane, as `python -m benchmarks.echo.atrium --held-out` fits them."""
 
 _BOTH = ("la_volume_ml", "la_reservoir_strain")
+_DOES_NOT_FILL = "The atrium's outline does not grow in systole, so it may be wrong. Draw it to measure it."
 _FOLLOWS_HINGE = np.linspace(1, 0, CONTOUR_POINTS)[:, None] ** 6
 
 
@@ -53,6 +54,8 @@ def _measure(
 
     square, calibrated = contours * loop.pixel_size, ventricle.volumes.spacing_mm is not None
     curve = lagrangian(length(square), [Cycle(beat.ed_frame, beat.es_frame) for beat in timing.beats])
+    if curve[timing.es_frame] <= 0 and not corrections.atrium_contours:
+        return AtriumMeasures(la_contours=contours), dict.fromkeys(_BOTH, _DOES_NOT_FILL)
     fullest = discs(square[timing.es_frame])
     volume_ml = float(volume(fullest)) / 1000 if calibrated else None
     measures = AtriumMeasures(
