@@ -3,10 +3,13 @@
     python -m benchmarks.echo.exams exam
     python -m benchmarks.echo.exams archive --studies 20
     python -m benchmarks.echo.exams archive-memory
+    python -m benchmarks.echo.exams review
 
 Apical loops are simulated, and the other views are the teaching clips. Wall times need a quiet machine.
 """
 
+import io
+import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -24,9 +27,11 @@ import imagecodecs
 import numpy as np
 import psutil
 import typer
+from playwright.sync_api import sync_playwright
 from pydicom import Dataset, uid
 
 from benchmarks.harness import print_table, real_data
+from benchmarks.service.workspace import signed_in
 from echofuse.archive.clips import survey, trace_clip
 from echofuse.archive.journal import open_journal
 from echofuse.archive.run import Outputs, method
@@ -35,10 +40,13 @@ from echofuse.domain.views import VIEWS, View
 from echofuse.readers.loops import read_loop
 from echofuse.simulate.phantom import simulate_phantom
 from tests.readers.loops.files import FRAMES, dicom, region, zipped
+from tests.service.clinic.samples import add_view
 from tests.service.live import LiveServer
 
 WIDTH, HEIGHT = 800, 600
 SCREEN = (0, 0, WIDTH - 1, HEIGHT - 1)
+_CAN_DECIDE = """(count) => document.querySelector("[data-left]").textContent.endsWith(count)
+  && !document.querySelector("[data-decide=accept]").disabled"""
 app = typer.Typer()
 
 
@@ -85,17 +93,24 @@ def apical(view: View, seed: int = 0) -> list[bytes]:
     return jpegs(simulate_phantom(view, random_state=seed).loop.frames)
 
 
-def sixty_clips() -> Iterator[bytes]:
-    """9 apical, 17 other views, 16 in colour (half say so), 10 spectral Doppler or M-mode, and 8 stills."""
+@cache
+def other_views() -> tuple[list[list[bytes]], list[bytes]]:
+    """Real clips in grey, and one under a patch of colour."""
     paths = sorted((real_data() / "video/teaching").glob("*.mp4"))
     videos = (read_loop(path).frames for path in paths if "a4c" not in path.name and "lung" not in path.name)
     others = [np.resize(frames, (60, *frames.shape[1:])) for frames in videos]
-    grey, colour = [jpegs(frames) for frames in others], jpegs(others[0], flow=True)
-    yield from (clip(frames) for frames in islice(cycle(grey), 17))
-    yield from (clip(apical(view, seed)) for view in VIEWS for seed in range(3))
-    yield from (clip(colour, 0, *[region((330, 250, 450, 380), data_type=2)] * (n % 2)) for n in range(16))
-    yield from (clip(grey[0], 0, region(SCREEN, spatial_format=2 + n % 2)) for n in range(10))
-    yield from (clip(frames[:1]) for frames in grey[:8])
+    return [jpegs(frames) for frames in others], jpegs(others[0], flow=True)
+
+
+def sixty_clips(patient: int = 0) -> Iterator[bytes]:
+    """9 apical, 17 other views, 16 in colour (half say so), 10 spectral Doppler or M-mode, and 8 stills."""
+    grey, colour = other_views()
+    flow = region((330, 250, 450, 380), data_type=2)
+    yield from (clip(frames, patient) for frames in islice(cycle(grey), 17))
+    yield from (clip(apical(view, seed), patient) for view in VIEWS for seed in range(3))
+    yield from (clip(colour, patient, *[flow] * (n % 2)) for n in range(16))
+    yield from (clip(grey[0], patient, region(SCREEN, spatial_format=2 + n % 2)) for n in range(10))
+    yield from (clip(frames[:1], patient) for frames in grey[:8])
 
 
 @dataclass
@@ -143,7 +158,9 @@ def exam() -> None:
         server.process.wait_for("(?s)(process warm.*){3}")
         client = server.client("clinician")
         with cost_of(psutil.Process(server.process.popen.pid)) as cost:
-            study = client.post("/api/v1/studies/files", files={"file": upload}).json()["study_id"]
+            study = client.post("/api/v1/studies/files", files={"file": io.BytesIO(upload)}).json()[
+                "study_id"
+            ]
             while client.get(f"/api/v1/studies/{study}/progress").json()["tracing"]:
                 time.sleep(0.5)
         found = client.get(f"/api/v1/studies/{study}").json()
@@ -195,6 +212,30 @@ def archive_memory(largest: int = 10_000) -> None:
             cost = run_archive(root, outputs.table)
         rows.append([studies, cost.cpu_s, cost.peak_mb])
     print_table("An archive that is traced already", ["Studies", "CPU seconds", "Peak MB"], rows)
+
+
+@app.command()
+def review(loops: int = 20, look_s: float = 1.0) -> None:
+    """In Chromium: the wait from the key that accepts one tracing until the next can be decided."""
+    with TemporaryDirectory() as folder, LiveServer(folder) as server, sync_playwright() as driver:
+        client = server.client("clinician")
+        for patient in range(loops):  # each is traced as another view than it shows, and so is in doubt
+            add_view(client, "a2c", clip(apical("a4c"), patient))
+        chromium = driver.chromium.launch(executable_path=shutil.which("chromium-headless-shell"))
+        page = signed_in(chromium, server).new_page()
+        page.goto("/review")
+        waits = []
+        for done in range(loops):
+            page.wait_for_function(_CAN_DECIDE, arg=f" {done} done")
+            waits.append(page.evaluate("() => performance.now() - (window.pressed ?? 0)") / 1000)
+            page.wait_for_timeout(1000 * look_s)
+            page.evaluate("() => { window.pressed = performance.now(); }")
+            page.keyboard.press("a")
+    print_table(
+        "The review queue, in seconds",
+        ["Tracings", "Opening", "Median wait", "Longest wait"],
+        [[loops, waits[0], float(np.median(waits[1:])), max(waits[1:])]],
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How soon after its last file an exam of 60 simulated clips is ready, when DCMTK's storescu sends it.
+"""How soon after its last file an exam of 60 clips is ready, when DCMTK's storescu sends it.
 
 A real server and worker receive it on loopback. Run it on a quiet machine:
 
@@ -9,6 +9,7 @@ import io
 import time
 from datetime import date
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -18,6 +19,7 @@ import pydicom
 import typer
 from sqlalchemy import select
 
+from benchmarks.echo.exams import sixty_clips
 from benchmarks.harness import print_table
 from echofuse.domain.loop import Loop
 from echofuse.domain.views import VIEW_NAMES
@@ -32,10 +34,10 @@ from tests.service.live import LiveServer
 CLIPS, APICAL = 60, 6
 
 
-def exam(number: int, apical: list[Loop], clips: int) -> list[bytes]:
+def worst_exam(number: int, apical: list[Loop], clips: int) -> list[bytes]:
     """The apical loops, amid as many spectral Doppler clips as B-mode clips of no apical view.
 
-    The last are phantoms with their rows shuffled, which cost as much as a tracing: the worst case.
+    The last are phantoms with their rows shuffled, which cost as much as a tracing.
     """
     random = np.random.default_rng(number)
     write = partial(
@@ -58,13 +60,13 @@ def as_doppler(content: bytes) -> bytes:
     return tagged(content, SequenceOfUltrasoundRegions=regions)
 
 
-def measure(server: LiveServer, paths: list[Path], pause_s: float) -> tuple[float, float]:
+def measure(server: LiveServer, paths: list[Path], proposal: str, pause_s: float) -> tuple[float, float]:
     """Seconds to send the files, and from the last answer until no job is left."""
     port = server.process.wait_for(r"ECHOFUSE@127.0.0.1:(\d+)")[1]
     started = time.perf_counter()
     for index, batch in enumerate(zip(paths) if pause_s else [paths]):
         time.sleep(pause_s if index else 0)
-        run(dcmtk("storescu", port, *batch, options=["--required", "--propose-lossless"])).check_returncode()
+        run(dcmtk("storescu", port, *batch, options=["--required", proposal])).check_returncode()
     sent = time.perf_counter()
     while True:
         with server.site.transaction() as db:
@@ -81,27 +83,36 @@ def processor_s(server: LiveServer) -> float:
     return sum(sum(each.cpu_times()[:4]) for each in server.process.family())
 
 
-def main(
-    pauses: Annotated[list[float] | None, typer.Option("--pause", help="Seconds between clips.")] = None,
-) -> None:
+def main(pause_s: Annotated[float, typer.Option(help="Between clips, in the paced run.")] = 1) -> None:
     apical = [
         simulate_phantom(view, random_state=seed).loop for view in VIEW_NAMES for seed in range(APICAL // 3)
     ]
+    # The apical clips go last, since that leaves the most to do.
+    usual = [sorted(sixty_clips(patient), key=len) for patient in (1, 2)]
+    runs = [
+        ("9 apical", usual[0], "--propose-jpeg8", 0),
+        ("9 apical", usual[1], "--propose-jpeg8", pause_s),
+        ("33 to trace", worst_exam(9, apical, CLIPS), "--propose-lossless", 0),
+    ]
     settings = {"dicom_port": 0, "dicom_senders": "CART1@127.0.0.1", "warm_start": True}
     with TemporaryDirectory() as name, LiveServer(Path(name) / "site", **settings) as server:
-        measure(server, saved(Path(name), *exam(0, apical[:1], 3)), 0)  # the worker compiles and loads
+        server.process.wait_for("(?s)(process warm.*){3}")
 
-        def row(number: int, pause_s: float) -> list[object]:
-            paths = saved(Path(name), *exam(number, apical, CLIPS))
-            megabytes = sum(path.stat().st_size for path in paths) / 1e6
-            before_s = processor_s(server)
-            seconds = measure(server, paths, pause_s)
-            return [pause_s, round(megabytes), *seconds, processor_s(server) - before_s]
+        def row(label: str, files: list[bytes], proposal: str, pause_s: float) -> list[object]:
+            paths, before_s = saved(Path(name), *files), processor_s(server)
+            seconds = measure(server, paths, proposal, pause_s)
+            return [
+                label,
+                pause_s,
+                round(sum(map(len, files)) / 1e6),
+                *seconds,
+                processor_s(server) - before_s,
+            ]
 
         print_table(
-            f"An exam of {CLIPS} simulated clips, {APICAL} of them apical",
-            ["Pause between clips, s", "MB", "Sending, s", "Ready after the last file, s", "Processor, s"],
-            (row(number, pause) for number, pause in enumerate(pauses or [0, 2], start=1)),
+            f"An exam of {CLIPS} clips",
+            ["Clips", "Pause between them, s", "MB", "Sending, s", "Ready after the last, s", "Processor, s"],
+            starmap(row, runs),
         )
 
 

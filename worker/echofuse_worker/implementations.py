@@ -16,21 +16,26 @@ type Run[Params, Result] = Callable[[JobContext, Params], Result]
 class Implementation:
     run: Run[Any, Any]
     warm: Callable[[], object] | None
+    preload: Callable[[], object] | None = None
 
 
 _by_kind: dict[str, Implementation] = {}
 
 
 def runs[Params: JobParams, Result](
-    kind: JobKind[Params, Result], *, warm: Callable[[], object] | None = None
+    kind: JobKind[Params, Result],
+    *,
+    warm: Callable[[], object] | None = None,
+    preload: Callable[[], object] | None = None,
 ) -> Callable[[Run[Params, Result]], Run[Params, Result]]:
     """Mark a function in `echofuse_worker.kinds` as the one that does this kind of job.
 
-    `warm` loads models or compiles kernels, in the computing process, while no job waits.
+    `warm` compiles kernels, in the computing process, while no job waits. `preload` loads what all lanes can
+    share, before they fork, so it must be quick and start no thread.
     """
 
     def register(run: Run[Params, Result]) -> Run[Params, Result]:
-        _by_kind[kind.name] = Implementation(run, warm)
+        _by_kind[kind.name] = Implementation(run, warm, preload)
         return run
 
     return register

@@ -9,12 +9,14 @@ import cv2
 
 from echofuse.base.arrays import Pixels
 from echofuse.base.threads import thread_map
+from echofuse.domain.findings import refusal
 from echofuse.domain.loop import Loop
-from echofuse.domain.tracing import METHOD
+from echofuse.domain.tracing import METHOD, Tracing
 from echofuse.domain.views import View
 from echofuse.echo.pipeline import correct, trace
-from echofuse.echo.triage import refused_at_a_glance
+from echofuse.echo.triage import other_mode_at_a_glance, refused_at_a_glance
 from echofuse.readers.loops import read_loop
+from echofuse_backend.clinic.studies.state import study_of
 from echofuse_backend.clinic.tracings.service import add_version
 from echofuse_backend.data.loops.models import FrameIndex, StoredLoop, TracingVersion
 from echofuse_backend.data.loops.stored import SavedTracing, load_tracing
@@ -27,6 +29,8 @@ from echofuse_backend.platform.database import Db
 
 FILM_SIDE = 1024
 FILM_QUALITY = 85
+HAND_PICKED_LOOPS = 6
+"""A study with more is taken to hold a whole exam."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +74,10 @@ def trace_loop(
     if loop.current:
         earlier = load_tracing(db, loop.current)
         spacing_mm, fps = spacing_mm or earlier.entered_spacing_mm, fps or earlier.entered_fps
-    if not loop.film_key and (refused := refused_at_a_glance(db.files.path(loop.file_key))):
-        return Traced(loop, SavedTracing(refused), change=TRACED, film=None)
+    if not loop.film_key:
+        if refused := _refused_early(db, loop, is_asked_for=bool(loop.current or view or reference)):
+            return Traced(loop, SavedTracing(refused), change=TRACED, film=None)
+        _read.cache_clear()  # or the last loop would stay in memory while this one is decoded
     frames = decode(db, loop, spacing_mm, fps)
     barycenter = load_barycenter(db, reference) if reference else None
     tracing = trace(frames, view, reference=barycenter, model=model_folder(db), progress=progress)
@@ -81,6 +87,18 @@ def trace_loop(
         change=TRACED_WITH_REFERENCE if reference else TRACED,
         film=None if loop.film_key or tracing.mode != "b-mode" else save_film(db, frames),
     )
+
+
+def _refused_early(db: Db, loop: StoredLoop, *, is_asked_for: bool) -> Tracing | None:
+    """Most clips of a whole exam are other views. One that a person picked is read whole, to be looked at."""
+    path, study = db.files.path(loop.file_key), study_of(db, loop)
+    if is_asked_for or study is None or study.loops_added <= HAND_PICKED_LOOPS:
+        return other_mode_at_a_glance(path)
+    refused = refused_at_a_glance(path, model_folder(db))
+    if refused and refused.mode == "b-mode":
+        how = refusal("few_frames_read", "Only a few frames were read. Trace it afresh to see them all.")
+        return replace(refused, findings=(*refused.findings, how))
+    return refused
 
 
 def measured_again(db: Db, loop: StoredLoop, saved: SavedTracing, *, afresh: bool = False) -> SavedTracing:

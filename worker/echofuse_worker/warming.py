@@ -19,7 +19,8 @@ def import_kinds() -> None:
     """Call this before forking, so that all lanes share the libraries, and a new process starts at once."""
     for name in kinds():
         with _tolerating_faults(name):
-            implementation(name)
+            if preload := implementation(name).preload:
+                preload()
 
 
 class Warmer:

@@ -63,7 +63,9 @@ def command(
     with progress("Tracing") as report:
         exam = trace_exam(
             members,
-            lambda file: refused_at_a_glance(file) or trace(read_loop(file, spacing_mm, fps), model=model),
+            lambda file: (
+                refused_at_a_glance(file, model) or trace(read_loop(file, spacing_mm, fps), model=model)
+            ),
             include_review=include_review,
             progress=report,
         )

@@ -1,5 +1,6 @@
 """Trace one loop."""
 
+from echofuse.echo.network.tissue import load_model
 from echofuse.echo.pipeline import trace
 from echofuse.simulate.phantom import simulate_phantom
 from echofuse_backend.data.kinds.trace import KIND, TraceParams
@@ -11,11 +12,11 @@ from echofuse_worker.tracing import trace_loop
 
 
 def warm() -> None:
-    """Load the networks and compile the kernels, so that the first real loop does not wait for them."""
+    """Compile the kernels, so that the first real loop does not wait for them."""
     trace(simulate_phantom(beats=1, fps=12).loop)
 
 
-@runs(KIND, warm=warm)
+@runs(KIND, warm=warm, preload=load_model)
 def run(job: JobContext, params: TraceParams) -> TraceResult:
     loop = get_loop(job.db, job.user, params.loop_id)
     reference = job.reference(params.reference_id)

@@ -42,6 +42,7 @@ class _Reader[Reading: (TissueMap, Glimpse)](ABC):
         options = onnxruntime.SessionOptions()
         # Frames are shared out among threads instead, which scales better and is safe across a fork.
         options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # it would hold a block for each size of batch, and is no faster
         try:
             self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors have no narrower base

@@ -78,6 +78,7 @@ def _session() -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # Runs are shared out among threads instead, which scales better and is safe across a fork.
     options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # it would hold a block for each size of batch, and is no faster
     return onnxruntime.InferenceSession(NETWORK, options, ["CPUExecutionProvider"])
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
+from echofuse.domain.loop import Loop
 from echofuse.readers.loops import read_loop
 from echofuse.readers.loops.dicom.writer import write_dicom
 from echofuse_backend.clinic.filing import folder
@@ -54,6 +55,21 @@ def test_colour_doppler_is_refused_from_a_few_frames_and_gets_none_for_the_viewe
     loop = get(clinician, f"loops/{result['loop_id']}")
     assert (loop["state"], loop["has_frames"]) == ("rejected", False)
     assert "colour Doppler" in loop["reasons"][0]
+
+
+def test_another_view_in_a_whole_exam_is_read_whole_only_on_request(clinician, monkeypatch):
+    monkeypatch.setattr("echofuse_worker.tracing.HAND_PICKED_LOOPS", 1)
+    apical = phantom().loop.frames[:8]
+    no_heart = np.random.default_rng(0).integers(40, 120, apical.shape, np.uint8)
+    results = drop(clinician, *(write_dicom(Loop(frames), **HEADER) for frames in (apical, no_heart)))[
+        "results"
+    ]
+    traced, refused = (get(clinician, f"loops/{result['loop_id']}") for result in results)
+    assert (traced["view"], traced["has_frames"]) == ("a4c", True)
+    assert (refused["state"], refused["has_frames"]) == ("rejected", False)
+    assert "afresh" in refused["reasons"][1]
+    clinician.run("trace", loop_id=refused["id"])
+    assert len(get(clinician, f"loops/{refused['id']}")["film"]["frame_ends"]) == 8
 
 
 def test_a_loop_that_was_traced_untrimmed_goes_on_counting_all_its_frames(clinician, site):

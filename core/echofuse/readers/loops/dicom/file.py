@@ -84,14 +84,18 @@ def glance(stream: BinaryIO) -> Loop | None:
         pixels, tags, syntax = _open(stream)
         if syntax in uid.MPEGTransferSyntaxes:
             return None
-        acquisition, start, wanted = describe(tags)[1], pixels.tell(), sampled(shape(tags)[0])
+        found, acquisition, _ = describe(tags)
+        first, end = found.trim or (0, shape(tags)[0])
+        start, wanted = pixels.tell(), [first + index for index in sampled(end - first)]
 
         def frames() -> Iterator[NDArray[Any]]:
             pixels.seek(start)
             return dicom_pixels.decode(pixels, tags, syntax, wanted)
 
         grey, colour = collect(frames, len(wanted))
-    return Loop(grey, acquisition=replace(acquisition, colour_samples=colour))
+        return regions.with_checked_scale(
+            Loop(grey, acquisition=replace(acquisition, colour_samples=colour)), tags
+        )
 
 
 def with_pane(data: bytes, number: int) -> bytes:
