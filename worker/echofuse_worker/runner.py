@@ -78,9 +78,10 @@ class Runner:
     def _threads(self, db: Db, job: Job) -> int:
         """Whole jobs share cores better than threads do, so only a job with no company takes them all.
 
-        Those that wait for this very process, as the rest of an exam does, are no company.
+        Those that wait for this very process are no company. Two lanes serve the clinicians' queue.
         """
-        others = [queue for queue in Queue if queue != job.queue or db.settings.lane_processes > 1]
+        is_shared = db.settings.lane_processes > 1 or job.queue == Queue.CLINICAL
+        others = [queue for queue in Queue if queue != job.queue or is_shared]
         if db.scalar(leases.waiting_in(*others).limit(1)) or len(leases.running_on(db, self.worker_id)) > 1:
             return db.settings.job_threads
         return db.settings.lone_job_threads

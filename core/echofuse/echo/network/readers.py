@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from echofuse.base.arrays import Floats, Pixels
 from echofuse.base.errors import InputError
 from echofuse.base.threads import thread_map
 from echofuse.echo.network.maps import TissueMap
 from echofuse.echo.network.scenes import SCENES_IN_A_MIRROR
+from echofuse.echo.network.session import open_session
 from echofuse.echo.network.window import WIDTH, Window, equalise_contrast
 
 NETWORK_FORMAT = "2"
@@ -39,12 +39,8 @@ class Glimpse:
 
 class _Reader[Reading: (TissueMap, Glimpse)](ABC):
     def __init__(self, path: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        # Frames are shared out among threads instead, which scales better and is safe across a fork.
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # it would hold a block for each size of batch, and is no faster
         try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            self._session = open_session(path)
         except Exception as error:  # ONNX Runtime's errors have no narrower base
             raise InputError(f"The model's {path.name} is damaged, or is no ONNX file.") from error
         if self._session.get_modelmeta().custom_metadata_map.get("echofuse_format") != NETWORK_FORMAT:

@@ -12,6 +12,7 @@ from scipy.interpolate import make_interp_spline
 from echofuse.base.arrays import Floats, Ints, Pixels
 from echofuse.domain.loop import Loop
 from echofuse.domain.tracing import CONTOUR_POINTS
+from echofuse.echo.network.session import open_session
 from echofuse.echo.shape.contour import along, piece_lengths, running_total
 from echofuse.echo.shape.smoothing import gaussian_weights
 from echofuse.echo.track.crop import NODES, THICKEST, THINNEST, Crop, respaced
@@ -75,11 +76,7 @@ def network_inputs(
 
 @cache
 def _session() -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    # Runs are shared out among threads instead, which scales better and is safe across a fork.
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False  # it would hold a block for each size of batch, and is no faster
-    return onnxruntime.InferenceSession(NETWORK, options, ["CPUExecutionProvider"])
+    return open_session(NETWORK)
 
 
 def _shown(loop: Loop, frames: Ints, guide: Floats) -> Ints:
