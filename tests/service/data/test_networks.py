@@ -1,5 +1,6 @@
 """Learning from corrections: labels out, and a better network in."""
 
+from dataclasses import replace
 from hashlib import sha256
 
 import numpy as np
@@ -8,9 +9,10 @@ import pytest
 from echofuse.base.errors import InputError
 from echofuse.base.records import to_json
 from echofuse.domain.loop import Loop
-from echofuse.domain.networks import Comparison
+from echofuse.domain.networks import COMPARISON_FILE, Comparison
 from echofuse.echo.network.labels import WALL, dice, labelled_frames
 from echofuse.echo.network.tissue import OUTLINER_FILE, SHIPPED, load_model
+from echofuse.echo.training.tissue.retrain import retrain
 from echofuse.readers.loops.dicom.writer import write_dicom
 from echofuse_worker.labels import export_labels
 from tests.service.clinic.samples import API, HEADER, accept, add_view, get, ok, phantom
@@ -90,6 +92,22 @@ def test_an_admin_switches_to_a_better_network_and_back(admin, clinician):
     for each in (second, name):
         ok(admin.delete(f"{NETWORKS}/{each}"))
     assert traced_by() == load_model().name
+
+
+def test_what_retrain_makes_of_exported_labels_is_judged_and_traces(admin, clinician, site, tmp_path):
+    pytest.importorskip("torch", reason="needs the train extra")
+    loop = add_view(clinician, "a4c", write_dicom(half_a_beat(), **HEADER))
+    accept(clinician, loop["id"])
+    exported(site, tmp_path / "labels")
+    found = retrain(tmp_path / "labels", tmp_path / "model", minutes=0.005).comparison
+    files = {path.name: path.read_bytes() for path in (tmp_path / "model").iterdir()}
+    assert "was not better" in offer(admin, files).json()["detail"]
+
+    # A true gain takes some twenty patients and minutes of training.
+    ok(offer(admin, files | {COMPARISON_FILE: to_json(replace(found, least_gain=0.01))}))
+    tracing = clinician.run("trace", loop_id=loop["id"])["result"]
+    assert tracing["network"] == found.network != found.present
+    assert tracing["gls"] == pytest.approx(loop["gls"], abs=3)
 
 
 def test_no_other_network_is_taken(admin):
