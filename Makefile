@@ -2,6 +2,7 @@
 VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip
 
 .PHONY: demo test check benchmark reference install
 
@@ -26,7 +27,7 @@ reference: install
 install: .venv/installed-test
 
 .venv/installed-%: pyproject.toml .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(PIP) install --quiet --editable ".[$*]"
 	touch $@
 
 # An environment that another Python made, or whose Python is gone, is made again.

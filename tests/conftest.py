@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -15,6 +16,12 @@ def real_data():
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="fail the run if any test is skipped")
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now, and stay. Visiting their millions of objects for garbage is waste."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_sessionfinish(session):
