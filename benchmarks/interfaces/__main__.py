@@ -2,18 +2,19 @@
 
 import argparse
 import secrets
-from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page
 
-from benchmarks.harness import in_fresh_process, print_table
+from benchmarks.harness import print_table, timed
 from benchmarks.interfaces import waits, ways
 from benchmarks.interfaces.features import FEATURES, MODEL_FILE, Feature, draw_table
 from benchmarks.interfaces.meter import measure
+from tests.service.clients import LiveClient
 from tests.service.live import LiveServer
 
 PARTS = ["install", "waits", *FEATURES]
@@ -32,61 +33,76 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         if "install" in options.parts:
-            print_table("Installing", ["Wait", "Cost"], waits.installing(folder, options.seed))
+            print_table("Installing", ["Wait", "Seconds"], waits.installing(folder, options.seed))
         server = LiveServer(folder / "site", warm_start=True)
         stack.push(server)
-        print_table("Starting", ["Wait", "Cost"], waits.starting(server, folder, options.seed))
+        print_table("Starting", ["Wait", "Seconds"], waits.starting(server, folder, options.seed))
         roles = {"clinician": "clinician", "page": "researcher"}
-        pages = stack.enter_context(ways.signed_in_pages(server, roles))
+        pages = stack.enter_context(ways.signed_in_pages(server, roles, folder))
         if "waits" in options.parts:
             study = waits.a_study(server, pages["clinician"], folder, options.seed)
-            print_table("A study", ["Wait", "Cost"], study)
+            print_table("A study", ["Wait", "Seconds"], study)
             pages["clinician"].goto("about:blank")
-        rows = (
-            row
-            for kind, feature in FEATURES.items()
-            if kind in options.parts
-            for row in _rows(feature, feature.sizes[: options.sizes], server, pages, folder, options.seed)
-        )
-        header = ["Feature", "Input", "Library", "Command", "REST", "REST adds", "Page", "Excel export"]
-        print_table("Features", header, rows)
+        bench = _Bench(server, pages, folder, options.seed)
+        features = (feature for kind, feature in FEATURES.items() if kind in options.parts)
+        rows = (bench.row(feature, feature.sizes[: options.sizes]) for feature in features)
+        header = ["Feature", "Sizes", "Library", "Command", "REST", "Page", "Page adds after Run", "MB"]
+        print_table("Seconds at each size", header, rows)
 
 
-def _rows(
-    feature: Feature,
-    sizes: tuple[int, ...],
-    server: LiveServer,
-    pages: dict[str, Page],
-    folder: Path,
-    seed: int,
-) -> Iterator[list[object]]:
-    inputs = [feature.draw(size, seed, folder) for size in sizes]
-    # Each user uploads for themselves, since a file that a user has already sent is not read again.
-    warm, rest, browsing = (server.client(name, "researcher") for name in ("warm", "rest", "page"))
-    models = dict.fromkeys((warm, rest, browsing), "")
-    if feature.kind == "screen":
-        cohort = draw_table(424, seed + 1, folder)
-        ways.by_command(["train", *cohort, "--outcome", "chd", "--output", MODEL_FILE], folder)
-        for client in models:
+@dataclass
+class _Bench:
+    server: LiveServer
+    pages: dict[str, Page]
+    folder: Path
+    seed: int
+
+    @cached_property
+    def clients(self) -> list[LiveClient]:
+        """Each user uploads for themselves, since a file that a user has already sent is not read again."""
+        return [self.server.client(name, "researcher") for name in ("rest", "page")]
+
+    @cached_property
+    def models(self) -> list[str]:
+        """One for each client, and the same as a file."""
+        cohort = draw_table(424, self.seed + 1, self.folder)
+        ids = []
+        for client in self.clients:
             table = ways.upload(client, "datasets", cohort)[0]
             training = ways.run_job(client, "train", dataset_id=table, outcome="chd", validation="sealed")
-            models[client] = training["result"]["model_id"]
+            ids.append(training["result"]["model_id"])
+        download = self.clients[-1].get(f"/api/v1/models/{ids[-1]}/file").raise_for_status()
+        (self.folder / MODEL_FILE).write_bytes(download.content)
+        return ids
 
-    library, _ = in_fresh_process(partial(ways.by_library, feature.kind, inputs))
-    ways.by_rest(warm, feature, inputs[0], models[warm])
-    page = pages["clinician" if feature.kind == "trace" else "page"]
-    on_server = partial(measure, processes=server.process.family())
-    for size, files, in_library in zip(sizes, inputs, library, strict=True):
-        command = ways.by_command([*feature.command, *files], folder) if feature.command else ""
-        by_rest = on_server(partial(ways.by_rest, rest, feature, files, models[rest]))
-        by_page = on_server(partial(ways.by_page, page, browsing, feature, files, models[browsing]))
-        page.goto("about:blank")  # a playing loop would take time from what follows
-        job = rest.get("/api/v1/jobs").json()["items"][0]["id"]
-        address = f"/api/v1/jobs/{job}/download?format=xlsx"
-        export = on_server(lambda url=address: rest.get(url).raise_for_status())
-        added = f"{by_rest.seconds - in_library.seconds:.2f} s"
-        cells = [in_library, command, by_rest, added, by_page, f"{export.seconds:.2f} s"]
-        yield [f"`{feature.kind}`", f"{size:,} {feature.unit}", *cells]
+    def row(self, feature: Feature, sizes: tuple[int, ...]) -> list[object]:
+        """The library and the worker are warmed on another small input. Memory is the largest process's."""
+        rest_model, page_model = self.models if feature.needs_model else ("", "")
+        by_rest = partial(ways.by_rest, self.clients[0], feature, model_id=rest_model)
+        page = self.pages["clinician" if feature.kind == "trace" else "page"]
+        by_page = partial(ways.by_page, page, self.clients[1], feature, model_id=page_model)
+        feature.call(other := feature.draw(sizes[0], self.seed + 100, self.folder))
+        by_rest(other)
+
+        library, commands, rest, pages, added = [], [], [], [], []
+        for size in sizes:
+            files = feature.draw(size, self.seed, self.folder)
+            library.append(timed(partial(feature.call, files))[1])
+            if feature.command:
+                commands.append(ways.by_command(feature.arguments(files), self.folder))
+            job, cost = measure(partial(by_rest, files), self.server.process.family())
+            shown, seconds = timed(partial(by_page, files))
+            page.goto("about:blank")  # a playing loop would take time from what follows
+            rest.append(cost)
+            pages.append(seconds)
+            added.append(shown - (cost.seconds if feature.kind == "trace" else job))
+        times = library, [each.seconds for each in commands], [each.seconds for each in rest], pages, added
+        return [
+            f"`{feature.kind}`",
+            f"{'/'.join(map(str, sizes))} {feature.unit}",
+            *("/".join(f"{seconds:z.1f}" for seconds in column) for column in times),
+            round(max(each.megabytes for each in (*commands, *rest))),
+        ]
 
 
 if __name__ == "__main__":

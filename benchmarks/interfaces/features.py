@@ -12,10 +12,12 @@ from echofuse.fusion.comparison import compare_fusion
 from echofuse.regression.components import find_components
 from echofuse.regression.trend import fit_trend
 from echofuse.screening.cohort import analyse_cohort
+from echofuse.screening.model.stack import Screener
 from echofuse.screening.model.storage import from_bytes
 from echofuse.screening.plan import TrainingPlan
 from echofuse.screening.screen import screen
 from echofuse.screening.training import train
+from echofuse.screening.validate import validate
 from echofuse.simulate.cohort import simulate_cohort
 from echofuse.simulate.phantom import simulate_phantom
 from echofuse.transport.comparison import compare_groups
@@ -26,6 +28,10 @@ MODEL_FILE = "screener.npz"
 _FRAMES_A_BEAT = 45
 _STRAINS = [f"pss_{segment}" for segment in range(1, 9)]
 _PAIR = ["glps_mid", "psd"]
+
+
+def _model(folder: Path) -> Screener:
+    return from_bytes((folder / MODEL_FILE).read_bytes())
 
 
 def draw_loop(frames: int, seed: int, folder: Path, view: View = "a4c") -> list[Path]:
@@ -63,6 +69,13 @@ class Feature:
     def collection(self) -> str:
         return "datasets" if self.draw is draw_table else "loops"
 
+    @property
+    def needs_model(self) -> bool:
+        return MODEL_FILE in self.command
+
+    def arguments(self, files: list[Path]) -> list[object]:
+        return [self.command[0], *files, *self.command[1:]]
+
     def call(self, files: list[Path]) -> object:
         read = ef.read_table if self.collection == "datasets" else ef.read_loop
         return self.library([read(file) for file in files], files[0].parent)
@@ -70,7 +83,7 @@ class Feature:
     def job_params(self, ids: list[str], model_id: str) -> dict[str, Any]:
         if self.draw is draw_loops:
             return {"loop_ids": ids, **self.params}
-        model = {"model_id": model_id} if self.kind == "screen" else {}
+        model = {"model_id": model_id} if self.needs_model else {}
         return {f"{self.collection[:-1]}_id": ids[0], **model, **self.params}
 
 
@@ -89,7 +102,7 @@ _ALL = [
         command=["trace"],
         draw=draw_loop,
     ),
-    Feature("trace_batch", "loops", (1, 3, 30), lambda loops, _: list(map(ef.trace, loops)), draw=draw_loops),
+    Feature("trace_batch", "loops", (1, 2, 20), lambda loops, _: list(map(ef.trace, loops)), draw=draw_loops),
     Feature(
         "reference", "loops", (2, 3, 30), lambda loops, _: build_reference(loops, "a4c"), draw=draw_loops
     ),
@@ -105,8 +118,24 @@ _ALL = [
         "screen",
         "rows",
         (1, 424, 4240),
-        lambda tables, folder: screen(from_bytes((folder / MODEL_FILE).read_bytes()), tables[0]),
+        lambda tables, folder: screen(_model(folder), tables[0]),
         command=["screen", "--model", MODEL_FILE],
+    ),
+    Feature(
+        "validate",
+        "rows",
+        (100, 424, 4240),
+        lambda tables, folder: validate(_model(folder), tables[0], "chd"),
+        {"outcome": "chd"},
+        ["validate", "--model", MODEL_FILE, "--outcome", "chd"],
+    ),
+    Feature(
+        "agreement",
+        "rows",
+        (60, 424, 4240),
+        lambda tables, _: ef.measure_agreement(tables[0], "pss_1", "pss_2"),
+        {"first": "pss_1", "second": "pss_2"},
+        ["agree", "pss_1", "pss_2"],
     ),
     Feature(
         "two_sample",

@@ -8,7 +8,7 @@ from threading import Event, Thread
 
 import psutil
 
-_SAMPLE_EVERY_S = 0.02
+_SAMPLE_EVERY_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -16,11 +16,8 @@ class Cost:
     seconds: float
     megabytes: float
 
-    def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
-
-def measure(work: Callable[[], object], processes: Iterable[psutil.Process]) -> Cost:
+def measure[Value](work: Callable[[], Value], processes: Iterable[psutil.Process]) -> tuple[Value, Cost]:
     watched, done, sizes = list(processes), Event(), [0]
 
     def sample() -> None:
@@ -32,7 +29,7 @@ def measure(work: Callable[[], object], processes: Iterable[psutil.Process]) -> 
     Thread(target=sample, daemon=True).start()
     start = time.perf_counter()
     try:
-        work()
+        value = work()
     finally:
         done.set()
-    return Cost(time.perf_counter() - start, max(sizes) / 2**20)
+    return value, Cost(time.perf_counter() - start, max(sizes) / 2**20)

@@ -1,23 +1,23 @@
 """What users wait for besides the methods: installing, starting, a first job, a whole study, its report."""
 
 import subprocess
-import sys
-import time
 import venv
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from playwright.sync_api import Page
 
+from benchmarks.harness import timed
 from benchmarks.interfaces.features import draw_loop
-from benchmarks.interfaces.meter import measure
-from benchmarks.interfaces.ways import by_command, drop_study, run_job, upload
+from benchmarks.interfaces.ways import by_command, drag_contour, drop_study, run_job, upload
 from echofuse.domain.views import VIEW_SEGMENTS
 from tests.service.clients import LiveClient, wait_until
 from tests.service.live import ROOT, LiveServer
 
-Row = tuple[str, object]
+Row = tuple[str, float]
+_EDITS = 5
 
 
 def installing(folder: Path, seed: int) -> Iterator[Row]:
@@ -25,10 +25,10 @@ def installing(folder: Path, seed: int) -> Iterator[Row]:
     programs = folder / "environment" / "bin"
     loop = draw_loop(90, seed, folder)[0]
 
-    def seconds(*command: object) -> str:
-        start = time.perf_counter()
-        subprocess.run(list(map(str, command)), cwd=folder, check=True, capture_output=True)
-        return f"{time.perf_counter() - start:.1f} s"
+    def seconds(*command: object) -> float:
+        return timed(
+            partial(subprocess.run, list(map(str, command)), cwd=folder, check=True, capture_output=True)
+        )[1]
 
     venv.create(programs.parent, with_pip=True)
     yield "`pip install .`", seconds(programs / "pip", "install", ROOT)
@@ -39,37 +39,46 @@ def installing(folder: Path, seed: int) -> Iterator[Row]:
 def starting(server: LiveServer, folder: Path, seed: int) -> Iterator[Row]:
     """Starts the server, on an empty data folder."""
     loop = draw_loop(90, seed, folder)
-    yield "`echofuse --help`", by_command(["--help"], folder)
-    importing = partial(subprocess.run, [sys.executable, "-c", "import echofuse"], check=True)
-    yield "`import echofuse`, with Python's start", f"{measure(importing, []).seconds:.2f} s"
-    yield "`echofuse serve`, until it answers", f"{measure(server.start, []).seconds:.2f} s"
+    yield "`echofuse --help`", by_command(["--help"], folder).seconds
+    yield "`echofuse serve`, until it answers", timed(server.start)[1]
     client = server.client("first", "researcher")
 
     def first_job() -> None:
         run_job(client, "trace", loop_id=upload(client, "loops", loop)[0])
 
-    yield "A tracing submitted at that moment", measure(first_job, server.process.family())
+    yield "A tracing submitted at that moment", timed(first_job)[1]
 
 
 def a_study(server: LiveServer, page: Page, folder: Path, seed: int) -> Iterator[Row]:
     client = server.client("clinician")
-    by_rest, by_page = (
+    first, by_rest, by_page = (
         [path for view in VIEW_SEGMENTS for path in draw_loop(90, seed + index, folder, view)]
-        for index in (1, 2)
+        for index in (1, 2, 3)
     )
-    cost: Callable[[Callable[[], object]], object] = partial(measure, processes=server.process.family())
-    intake: dict = {}
-    yield (
-        "Three views of 90 frames, upload to strain: REST",
-        cost(lambda: intake.update(_file(client, by_rest))),
-    )
-    yield "The same on the page", cost(lambda: drop_study(page, by_page))
+    drop_study(page, first[:1])
+    page.goto("about:blank")
+    intake, seconds = timed(lambda: _file(client, by_rest))
+    yield "Three views of 90 frames, upload to strain: REST", seconds
+    yield "The same on the page", drop_study(page, by_page)
 
-    correction = {"loop_id": intake["results"][0]["loop_id"], "based_on": 1, "excluded_segments": [3]}
-    yield "A correction", cost(lambda: run_job(client, "correct", **correction))
+    numbers, curves = zip(*(drag_contour(page) for _ in range(_EDITS)), strict=True)
+    page.goto("about:blank")
+    yield "A contour edit on the page, until its numbers show", median(numbers)
+    yield "Until its curves show", median(curves)
+    yield "The same by REST", median(_edits(client, intake["results"][0]["loop_id"]))
     for format in ("pdf", "xlsx"):
         address = f"/api/v1/studies/{intake['study_id']}/report/download?format={format}"
-        yield f"The first report as {format}", cost(lambda url=address: client.get(url).raise_for_status())
+        answer, seconds = timed(partial(client.get, address))
+        answer.raise_for_status()
+        yield f"The first report as {format}", seconds
+
+
+def _edits(client: LiveClient, loop_id: str) -> Iterator[float]:
+    tracing = client.get(f"/api/v1/loops/{loop_id}/tracing").json()["saved"]["tracing"]
+    frame = tracing["es_frame"]
+    for version in range(1, _EDITS + 1):
+        drawn = {frame: [[x + version, y] for x, y in tracing["contours"][frame]]}
+        yield timed(partial(run_job, client, "correct", loop_id=loop_id, based_on=version, contours=drawn))[1]
 
 
 def _file(client: LiveClient, files: list[Path]) -> dict:

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -13,28 +12,35 @@ from urllib.parse import urlencode
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.interfaces.features import FEATURES, Feature
+from benchmarks.harness import timed
+from benchmarks.interfaces.features import Feature
 from benchmarks.interfaces.meter import Cost, measure
 from tests.service.clients import LiveClient
 from tests.service.live import LiveServer
 
 _PATIENCE_MS = 600_000
+_TIME_THE_EDIT = """() => {
+  let released;
+  addEventListener("pointerup", () => (released = performance.now()), { capture: true, once: true });
+  const painted = (selector) => new Promise((resolve) => {
+    const done = () => requestAnimationFrame(() => resolve((performance.now() - released) / 1000));
+    new MutationObserver(done).observe(document.querySelector(selector), { childList: true, subtree: true });
+  });
+  window.shown = Promise.all(["[data-measure=gls]", "[data-curves]"].map(painted));
+}"""
 
 
-def by_library(kind: str, inputs: Sequence[list[Path]]) -> list[Cost]:
-    """Run this in a process of its own. The first input is called twice, and timed when warm."""
-    feature = FEATURES[kind]
-    feature.call(inputs[0])
-    return [measure(partial(feature.call, files), [psutil.Process()]) for files in inputs]
+def _until(page: Page, selector: str) -> None:
+    """Looks on every frame. A locator's pauses grow to half a second, which would count against the page."""
+    page.wait_for_function("selector => document.querySelector(selector)", arg=selector)
 
 
 def by_command(arguments: Sequence[object], folder: Path) -> Cost:
     command = [sys.executable, "-m", "echofuse_cli", *map(str, arguments)]
     with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        errors: list[bytes] = []
-        cost = measure(lambda: errors.append(process.communicate()[1]), [process])
+        (_, errors), cost = measure(process.communicate, [process])
         if process.returncode:
-            raise RuntimeError(errors[0].decode())
+            raise RuntimeError(errors.decode())
     return cost
 
 
@@ -51,12 +57,17 @@ def run_job(client: LiveClient, kind: str, **params: Any) -> dict[str, Any]:
     return job
 
 
-def by_rest(client: LiveClient, feature: Feature, files: list[Path], model_id: str) -> None:
-    run_job(client, feature.kind, **feature.job_params(upload(client, feature.collection, files), model_id))
+def by_rest(client: LiveClient, feature: Feature, files: list[Path], model_id: str) -> float:
+    """Returns the seconds from submitting the job."""
+    params = feature.job_params(upload(client, feature.collection, files), model_id)
+    return timed(lambda: run_job(client, feature.kind, **params))[1]
 
 
-def by_page(page: Page, client: LiveClient, feature: Feature, files: list[Path], model_id: str) -> None:
-    """Drop the file and run the form. Many loops are uploaded through REST, since a drop would trace them."""
+def by_page(page: Page, client: LiveClient, feature: Feature, files: list[Path], model_id: str) -> float:
+    """Drop the file and run the form. Returns the seconds from pressing Run, or for a study from the drop.
+
+    Many loops are uploaded through REST, since a drop would trace them.
+    """
     if feature.kind == "trace":
         return drop_study(page, files)
     if feature.collection == "loops":
@@ -67,32 +78,56 @@ def by_page(page: Page, client: LiveClient, feature: Feature, files: list[Path],
         page.wait_for_url("**/datasets/*")
         ids = [page.url.rpartition("/")[2]]
     page.goto(f"/analyses/{feature.kind}?{urlencode(feature.job_params(ids, model_id), doseq=True)}")
-    page.wait_for_function("() => !document.querySelector('[data-chosen]:not([data-chosen=null])')")
-    page.get_by_role("button", name="Run", exact=True).click()
-    page.wait_for_url("**/jobs/*")
-    state = page.locator("live-region:not([every]) h1 + .badge").inner_text().strip()
-    if state != "Succeeded":
-        raise RuntimeError(page.locator(".notice.bad").inner_text())
-    if (figures := page.locator("plotly-figure")).count():
-        figures.and_(page.locator("[drawn]")).first.wait_for()
-    return None
+    _until(page, "#analysis:not(:has([data-chosen]:not([data-chosen=null])))")
+
+    def run() -> None:
+        page.locator("#analysis .primary").dispatch_event("click")
+        _until(page, "#job:not([every]):is(:has([drawn]), :not(:has(plotly-figure)))")
+
+    _, seconds = timed(run)
+    if not page.evaluate("() => document.querySelector('#job h1 + .badge.good')"):
+        raise RuntimeError(page.locator("#job").inner_text())
+    return seconds
 
 
-def drop_study(page: Page, files: list[Path]) -> None:
+def drop_study(page: Page, files: list[Path]) -> float:
     """A clinician's drop, until every loop is traced and the strain curves show."""
+
+    def drop() -> None:
+        page.locator("#drop input").first.set_input_files(files)
+        _until(page, "#study:not(:has(.loop-tile[data-state=tracing])) [data-curves][drawn]")
+
     page.goto("/worklist")
-    page.locator("#drop input").first.set_input_files(files)
-    page.locator(".loop-tile:not([data-state=tracing])").nth(len(files) - 1).wait_for()
-    page.locator("[data-curves][drawn]").wait_for()
+    return timed(drop)[1]
+
+
+def drag_contour(page: Page) -> tuple[float, float]:
+    """Seconds from letting go of a point until the new numbers show, and until the new curves do."""
+    _until(page, "[data-saving][hidden]")
+    page.locator("[data-do=go-es]").click()
+    page.locator(".handles circle").nth(3).hover()
+    page.mouse.down()
+    box = page.locator(".handles circle").nth(3).bounding_box()
+    assert box
+    page.mouse.move(box["x"] + box["width"], box["y"])
+    page.evaluate(_TIME_THE_EDIT)
+    page.mouse.up()
+    numbers, curves = page.evaluate("() => window.shown")
+    return numbers, curves
 
 
 @contextmanager
-def signed_in_pages(server: LiveServer, roles: dict[str, str]) -> Iterator[dict[str, Page]]:
-    """A browser tab for each of these users, by name."""
+def signed_in_pages(server: LiveServer, roles: dict[str, str], folder: Path) -> Iterator[dict[str, Page]]:
+    """A browser for each of these users, by name. Each has a profile, without which no script stays compiled."""
     with sync_playwright() as driver:
-        browser, pages = driver.chromium.launch(executable_path=shutil.which("chromium-headless-shell")), {}
+        pages = {}
         for name, role in roles.items():
-            context = browser.new_context(base_url=server.url, viewport={"width": 1440, "height": 900})
+            context = driver.chromium.launch_persistent_context(
+                folder / name,
+                executable_path=shutil.which("chromium-headless-shell"),
+                base_url=server.url,
+                viewport={"width": 1440, "height": 900},
+            )
             context.set_default_timeout(_PATIENCE_MS)
             secret = server.link(name, role).rpartition("/")[2]
             context.request.post("/api/v1/session/link", data={"secret": secret}, fail_on_status_code=True)

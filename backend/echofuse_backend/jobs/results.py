@@ -37,9 +37,9 @@ def typed_result(db: Db, job: Job) -> Any:
     )
 
 
-def detail_json(db: Db, job: Job) -> bytes:
+def detail_json(db: Db, job: Job, *, with_result: bool = True) -> bytes:
     """A `JobDetail`. The result may take megabytes, so one in the table is passed on as stored."""
-    if job.state is not State.SUCCEEDED:
+    if job.state is not State.SUCCEEDED or not with_result:
         result = None
     elif kind_named(job.kind).kept_elsewhere:
         result = to_json(typed_result(db, job)).decode()

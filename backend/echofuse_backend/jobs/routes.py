@@ -55,8 +55,14 @@ def list_jobs(
 
 
 @router.get("/jobs/{job_id}", response_model=JobDetail, dependencies=[Depends(until_finished)])
-def read_job(job_id: str, db: Database, user: Analyst) -> Response:
-    return Response(results.detail_json(db, service.get_job(db, user, job_id)), media_type="application/json")
+def read_job(
+    job_id: str,
+    db: Database,
+    user: Analyst,
+    result: Annotated[bool, Query(description="False leaves out the result, which may be large.")] = True,
+) -> Response:
+    job = service.get_job(db, user, job_id)
+    return Response(results.detail_json(db, job, with_result=result), media_type="application/json")
 
 
 @router.post("/jobs/{job_id}/cancel")

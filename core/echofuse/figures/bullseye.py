@@ -121,10 +121,11 @@ def bullseye(
         annotations=[_wall_label(name, angle) for name, angle in WALLS.items()],
     )
     # Marked segments come last, so that no neighbour paints over their border.
-    for number in sorted(numbers, key=lambda number: number in marked):
-        fill = scale.colour(measured[number]) if number in measured else _NOT_MEASURED
-        plot.add_trace(_patch(number, fill, bold=number in marked))
-    return plot.add_scatter(
+    patches = [
+        _patch(n, scale.colour(measured[n]) if n in measured else _NOT_MEASURED, bold=n in marked)
+        for n in sorted(numbers, key=lambda n: n in marked)
+    ]
+    return plot.add_traces(patches).add_scatter(
         x=x,
         y=y,
         mode="markers+text",
@@ -157,12 +158,11 @@ def _directions(degrees: float | Floats) -> Floats:
     return np.stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], axis=-1)
 
 
-def _patch(number: int, fill: str, *, bold: bool) -> go.Scatter:
+def _patch(number: int, fill: str, *, bold: bool) -> dict[str, object]:
     x, y = outline(number).T.round(3).tolist()
     border = {"color": theme.INK, "width": 2.5} if bold else {"color": "#b4bec7", "width": 1}
-    return go.Scatter(
-        x=x, y=y, mode="lines", fill="toself", fillcolor=fill, line=border, meta=number, hoverinfo="skip"
-    )
+    look = {"mode": "lines", "fill": "toself", "fillcolor": fill, "line": border}
+    return {"x": x, "y": y, "meta": number, "hoverinfo": "skip", **look}
 
 
 def _wall_label(name: str, angle: int) -> dict[str, object]:

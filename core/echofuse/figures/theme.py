@@ -54,8 +54,10 @@ _TEMPLATE = {
 
 def figure(*, x: str = "", y: str = "", height: int = 340, **layout: Any) -> go.Figure:
     """Return an empty figure in the house style, with axis titles `x` and `y`."""
-    axes = {"xaxis": {"title": {"text": x}}, "yaxis": {"title": {"text": y}}}
-    return go.Figure(layout={"template": _TEMPLATE, "height": height, **axes}).update_layout(**layout)
+    # Plotly takes several times as long to update a layout as to make one.
+    for axis, title in (("xaxis", x), ("yaxis", y)):
+        layout[axis] = {"title": {"text": title}} | layout.get(axis, {})
+    return go.Figure(layout={"template": _TEMPLATE, "height": height, **layout})
 
 
 def styled(plot: go.Figure, *, height: int = 340) -> go.Figure:

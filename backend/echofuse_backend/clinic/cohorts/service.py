@@ -81,7 +81,7 @@ def list_cohorts(db: Db, user: User) -> list[Cohort]:
             without_disease=tally[False],
             awaiting_outcome=tally[None],
         )
-        for (source, simulated), tally in sorted(tallies.items())
+        for (source, simulated), tally in sorted(tallies.items(), key=lambda item: item[0][::-1])
     ]
 
 

@@ -117,11 +117,11 @@ def trend(report: Report, measure: Followed) -> list[TrendPoint]:
     return points
 
 
-def trend_figure(report: Report) -> Figure | None:
-    from echofuse.figures.follow_up import trends
+def trend_figures(report: Report) -> dict[str, Figure]:
+    from echofuse.figures import follow_up
 
     series = {"gls": trend(report, "gls"), "ef": trend(report, "ef")}
-    return trends(series) if any(series.values()) else None
+    return {key: follow_up.trend(key, points) for key, points in series.items() if points}
 
 
 def _from_to(change: Change, measure: Followed) -> str:

@@ -12,6 +12,7 @@ from echofuse_backend.jobs import results, service
 from echofuse_backend.jobs.kind import AnyKind
 from echofuse_backend.jobs.models import UNFINISHED, State
 from echofuse_backend.jobs.registry import kind_named, kinds, kinds_for
+from echofuse_backend.jobs.waiting import until_finished
 from echofuse_backend.platform.errors import NotFound
 from echofuse_backend.platform.paging import Paging
 from echofuse_backend.research.analyses.forms import form_fields
@@ -74,7 +75,7 @@ def jobs_page(request: Request, db: Database, user: Analyst, paging: Paging, fil
     )
 
 
-@router.get("/jobs/{job_id}")
+@router.get("/jobs/{job_id}", dependencies=[Depends(until_finished)])
 def job_page(job_id: str, request: Request, db: Database, user: Analyst) -> Response:
     job = service.get_job(db, user, job_id)
     kind = kind_named(job.kind)

@@ -1,7 +1,5 @@
 // Calls to the REST API, made with the page's session.
 
-import { pauseAfter, sleep } from "./pace.js";
-
 export const CSRF_TOKEN = document.querySelector("meta[name=csrf-token]").content;
 export const UNREACHABLE = "The server cannot be reached. Check the connection and try again.";
 
@@ -44,13 +42,11 @@ export function api(method, url, body, onProgress, headers = {}) {
 /** Read something again, unasked. */
 export const poll = (url) => api("GET", url, undefined, undefined, BACKGROUND);
 
-/** Return the job once it has succeeded, or throw an error that says why it did not. */
+/** Resolve once the job has succeeded, or throw an error that says why it did not. */
 export async function waitForJob(id) {
-  const started = performance.now();
   for (;;) {
-    await sleep(pauseAfter(started));
-    const job = await poll(`/api/v1/jobs/${id}`);
-    if (job.state === "succeeded") return job;
+    const job = await poll(`/api/v1/jobs/${id}?wait=30&result=false`);
+    if (job.state === "succeeded") return;
     if (job.finished_at) throw new Error(job.error ?? "The job was cancelled.");
   }
 }

@@ -56,6 +56,8 @@ class PlotlyFigure extends HTMLElement {
     await Plotly.react(this.#graph, data, { ...layout, ...this.#room(), ...touch, modebar, font }, {
       // Naming the buttons keeps out any that would send a figure to another site.
       modeBarButtons: [["toImage", "resetScale2d"]],
+      // Without a pointer to hover, the buttons would always cover a corner of the figure.
+      displayModeBar: touch ? false : "hover",
       displaylogo: false,
       showTips: false,
       toImageButtonOptions: { filename: "figure", scale: 3 },

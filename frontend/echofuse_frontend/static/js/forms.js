@@ -3,6 +3,7 @@
 import { api } from "./api.js";
 import { confirmed } from "./dialogs.js";
 import { on } from "./dom.js";
+import { showInPlace } from "./navigation.js";
 import { toast, toastNext } from "./toast.js";
 
 /** Return a form's fields as a JSON value. Dotted names nest, and checkboxes with `data-list` form a list. */
@@ -43,10 +44,14 @@ export function readControl(control) {
 }
 
 /** Go where `then` says: "stay", "reload", or an address with {fields} of the answer. */
-export function proceed({ then = "reload", done }, answer) {
+export function proceed({ then = "reload", done, inPlace }, answer) {
   if (done) (then === "stay" ? toast : toastNext)(done);
   if (then === "reload") location.reload();
-  else if (then !== "stay") location.assign(then.replace(/{(\w+)}/g, (_, field) => answer[field]));
+  else if (then !== "stay") {
+    const address = then.replace(/{(\w+)}/g, (_, field) => answer[field]);
+    if (inPlace) showInPlace(address);
+    else location.assign(address);
+  }
 }
 
 async function send(source, button, readBody) {

@@ -1,16 +1,14 @@
 // <live-region every="2"> fetches its page again and takes over the element of the same id.
-// With the attribute "eager", its pauses start short and grow to `every` seconds.
+// With the attribute "waits", it is the server that pauses, and only until the page's job has ended.
 
-import { BACKGROUND } from "./api.js";
 import { element } from "./dom.js";
-import { pauseAfter } from "./pace.js";
+import { readPage } from "./navigation.js";
 
 const FOCUSABLE = "a, button, summary, [tabindex]";
 
 class LiveRegion extends HTMLElement {
   #timer;
   #source;
-  #started = performance.now();
   #stale = element("p", { className: "notice warn", role: "status" }, "This is out of date: the server is not answering.");
 
   connectedCallback() {
@@ -21,12 +19,11 @@ class LiveRegion extends HTMLElement {
     clearTimeout(this.#timer);
   }
 
-  async refresh() {
-    const response = await fetch(location.href, { headers: BACKGROUND }).catch(() => null);
-    if (!response || response.status >= 500) {
+  async refresh(address = location.href) {
+    const page = await readPage(address);
+    if (!page) {
       this.prepend(this.#stale);
     } else {
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
       const fresh = page.getElementById(this.id);
       // The session has ended or the thing shown is gone, and the whole page will say which.
       if (!fresh) return location.reload();
@@ -58,9 +55,10 @@ class LiveRegion extends HTMLElement {
   #schedule() {
     clearTimeout(this.#timer);
     if (!this.isConnected || !this.hasAttribute("every")) return;
-    const tick = () => (document.hidden || this.#inUse() ? this.#schedule() : this.refresh());
-    const longest = 1000 * this.getAttribute("every");
-    this.#timer = setTimeout(tick, this.hasAttribute("eager") ? pauseAfter(this.#started, longest) : longest);
+    const seconds = this.getAttribute("every");
+    const resting = () => document.hidden || this.#inUse();
+    if (this.hasAttribute("waits") && !resting() && !this.#stale.isConnected) this.refresh(`?wait=${seconds}`);
+    else this.#timer = setTimeout(() => (resting() ? this.#schedule() : this.refresh()), 1000 * seconds);
   }
 
   #inUse() {

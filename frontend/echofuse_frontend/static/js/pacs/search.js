@@ -16,7 +16,8 @@ async function fetchExam({ peer_id, study_uid }, button, status) {
   status.replaceChildren();
   try {
     const job = await api("POST", "/api/v1/jobs", { kind: "fetch_exams", params: { peer_id, study_uids: [study_uid] } });
-    const { study_ids, missing, waiting } = (await waitForJob(job.id)).result;
+    await waitForJob(job.id);
+    const { study_ids, missing, waiting } = (await api("GET", `/api/v1/jobs/${job.id}`)).result;
     if (study_ids.length) status.append(link("Open", `/studies/${study_ids[0]}`));
     if (waiting) status.append(link("See the inbox", "/inbox"));
     if (missing) status.append(` Images that did not come: ${missing}.`);

@@ -2,6 +2,7 @@
 
 import { api } from "../api.js";
 import { element, on } from "../dom.js";
+import { expectFigures } from "../figure.js";
 import { readForm } from "../forms.js";
 import { toast } from "../toast.js";
 
@@ -92,6 +93,10 @@ on("click", "[data-tick]", (button) => {
 // A browser cannot point at a faulty field that is folded away.
 form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 form.addEventListener("input", refresh);
+// Plotly loads while the form is filled in, and so is ready for the result. Back then finds the same settings.
+expectFigures();
+form.dataset.inPlace = "true";
+form.addEventListener("done", ({ detail: job }) => history.replaceState(null, "", `?like=${job.id}`));
 
 new Set([...form.querySelectorAll("[data-columns-of]")].map((picker) => picker.dataset.columnsOf)).forEach(followTable);
 refresh();

@@ -1,10 +1,11 @@
 // A study's page. The server renders it; after each change, the parts marked data-region are renewed.
 
-import { api, BACKGROUND, poll } from "../api.js";
+import { api, poll } from "../api.js";
 import { confirmed } from "../dialogs.js";
 import { on } from "../dom.js";
 import { expectFigures } from "../figure.js";
 import { readForm } from "../forms.js";
+import { readPage } from "../navigation.js";
 import { pauseAfter, sleep } from "../pace.js";
 import { toast } from "../toast.js";
 import { Viewer } from "../viewer/viewer.js";
@@ -35,12 +36,11 @@ function inTurn(task) {
 }
 
 async function renew() {
-  const response = await fetch(location.pathname, { headers: BACKGROUND });
-  if (response.status >= 500) throw new Error("The study could not be read again. What is shown may be out of date.");
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = await readPage(location.pathname);
+  if (!fresh) throw new Error("The study could not be read again. What is shown may be out of date.");
   // Signed by a colleague, deleted, or the session has ended: the whole page will say which.
   if (fresh.getElementById("study")?.dataset.frozen !== page.dataset.frozen) {
-    if (response.redirected || !entries.unsaved().length) return location.reload();
+    if (fresh.querySelector(".gate") || !entries.unsaved().length) return location.reload();
     document.getElementById("overtaken").hidden = false;
     return null;
   }
@@ -89,7 +89,7 @@ async function followTracing() {
   let revision = null;
   while (document.querySelector(".loop-tile[data-state=tracing]")) {
     expectFigures();
-    await sleep(pauseAfter(started, 500));
+    await sleep(pauseAfter(started, 200));
     const now = await poll(`${url}/progress`).catch(() => null);
     if (!now) continue;
     const bars = [...document.querySelectorAll(".loop-tile progress")];
@@ -167,7 +167,8 @@ on("click", "[data-do=accept]", () => {
 });
 viewer.addEventListener("saved", () => {
   document.getElementById("refused-edit").hidden = !viewer.session.refused.length;
-  inTurn(renew);
+  // The curves are awaited, so the rest of the page does not compete with them for the server.
+  inTurn(() => viewer.shown.then(renew));
 });
 on("click", "#refused-edit button", () => viewer.session.redoRefused());
 on("click", "#viewer [data-delete]", async () => {

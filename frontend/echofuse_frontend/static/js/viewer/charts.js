@@ -3,7 +3,7 @@
 import { api } from "../api.js";
 
 // Fixed margins let a plain element follow the playhead, at no cost to Plotly.
-const MARGIN = { l: 56, r: 12, t: 22, b: 42, autoexpand: false };
+const MARGIN = { l: 56, r: 12, t: 22, b: 48, autoexpand: false };
 
 const figuresUrl = ({ id, version }, layer) => `/loops/${id}/figures?version=${version}&layer=${layer}`;
 
@@ -77,7 +77,7 @@ export class Charts extends EventTarget {
         const trace = data[index];
         if (number === this.#picked) trace.line.width = 4;
         else if (this.#numbers.includes(this.#picked)) trace.opacity = 0.3;
-        labels.push(...numberOn(trace, number, this.#labelFrame(index)));
+        labels.push(...numberOn(trace, number, this.#labelFrame(index, clock.length)));
       });
     }
     Object.assign(layout, { margin: MARGIN, showlegend: false, dragmode: false });
@@ -88,10 +88,12 @@ export class Charts extends EventTarget {
     return { data, layout };
   }
 
-  /** Labels are spread around end-systole, where the curves lie furthest apart. */
-  #labelFrame(index) {
+  /** Labels are spread around end-systole, where the curves lie furthest apart, and never over one another. */
+  #labelFrame(index, frames) {
     const [ed, es] = this.#systole;
-    return Math.round(ed + (es - ed) * (0.6 + 0.13 * index));
+    const step = Math.max(0.13 * Math.abs(es - ed), 0.07 * frames);
+    const first = Math.min(Math.max(es - 3 * step, step / 2), frames - 6 * step);
+    return Math.round(first + step * index);
   }
 
   #bullseyeFigure() {

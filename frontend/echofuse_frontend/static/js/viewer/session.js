@@ -1,9 +1,11 @@
 // One loop being viewed and edited. Edits reach the server one at a time, each naming the version it was
-// made on, so that a colleague's newer version refuses it. Events: "change", and "busy" when `busy` flips.
+// made on, so that a colleague's newer version refuses it. Events: "change", "busy" when `busy` flips,
+// and "drawn" when a drawn contour gives way to the saved one.
 
 import { api, waitForJob } from "../api.js";
 import { sleep } from "../pace.js";
 
+/** Lets a run of key presses or ticks make one version. A dragged contour does not wait. */
 const PAUSE_BEFORE_SAVING_MS = 200;
 /** Where a tracing holds each chamber's contours, and where its corrections hold those that were drawn. */
 const CHAMBERS = {
@@ -50,7 +52,9 @@ export class Session extends EventTarget {
 
   /** `made` counts the versions that this session has just added. */
   async load(onLoop, made = 0) {
-    const loop = await api("GET", this.url);
+    const read = async (version) => (await api("GET", `${this.url}/tracing?version=${version}`)).saved;
+    const expected = made && this.loop.version + made;
+    const [loop, own] = await Promise.all([api("GET", this.url), expected && read(expected)]);
     // Undoing across a colleague's version would throw their work away.
     if (this.loop && loop.version !== this.loop.version + made) {
       [this.undoable, this.redoable] = [[], []];
@@ -58,7 +62,7 @@ export class Session extends EventTarget {
     }
     onLoop?.(loop);
     if (loop.version && loop.version !== this.loop?.version) {
-      this.saved = (await api("GET", `${this.url}/tracing?version=${loop.version}`)).saved;
+      this.saved = loop.version === expected ? own : await read(loop.version);
     }
     this.loop = loop;
     this.dispatchEvent(new Event("change"));
@@ -71,23 +75,23 @@ export class Session extends EventTarget {
     return contour?.every(([x]) => x !== null) ? contour : null;
   }
 
-  draw(frame, contour, chamber) {
+  draw(frame, contour, chamber, pauseMs) {
     const points = contour.map((point) => point.map((value) => Math.round(value * 100) / 100));
     const [draft, { drawn }] = [`${chamber} ${frame}`, CHAMBERS[chamber]];
     this.#drafts.set(draft, points);
-    const done = this.edit((now) => ({ [drawn]: { ...now[drawn], [frame]: points } }));
+    const done = this.edit((now) => ({ [drawn]: { ...now[drawn], [frame]: points } }), pauseMs);
     return done.finally(() => {
       if (this.#drafts.get(draft) === points) this.#drafts.delete(draft);
-      this.dispatchEvent(new Event("busy"));
+      this.dispatchEvent(new Event("drawn"));
     });
   }
 
-  /** `change` takes the corrections so far and returns those to replace. A quick run makes one version. */
-  edit(change) {
+  /** `change` takes the corrections so far and returns those to replace. */
+  edit(change, pauseMs = PAUSE_BEFORE_SAVING_MS) {
     this.#edits.push(change);
     return this.#inTurn(async () => {
       if (this.#edits.at(-1) !== change) return;
-      await sleep(PAUSE_BEFORE_SAVING_MS);
+      await sleep(pauseMs);
       if (this.#edits.at(-1) !== change) return;
       [this.#sent, this.refused] = [this.#edits.splice(0), []];
       const params = this.#sent.reduce((now, edit) => ({ ...now, ...edit(now) }), this.saved.corrections);

@@ -1,5 +1,5 @@
 // The picture with a contour over it, and handles that reshape the contour by pointer or arrow keys.
-// Events: "pick" (detail: a segment's number), "grab" when a handle is taken, "draw" (detail: the contour).
+// Events: "pick" (detail: a segment's number), "grab" when a handle is taken, "draw" and "nudge" (detail: the contour).
 
 import { handleIndices, outside, pulled, stretch } from "./geometry.js";
 
@@ -154,7 +154,7 @@ export class Stage extends EventTarget {
       this.#emit("grab");
       const step = NUDGES[event.key].map((unit) => unit * (event.shiftKey ? 5 : 1));
       this.#draw(this.#within(pulled(this.#contour, index(), step)));
-      this.#emit("draw", this.#contour);
+      this.#emit("nudge", this.#contour);
     });
     return handle;
   }

@@ -16,6 +16,8 @@ const framesUrl = (id) => `/api/v1/loops/${id}/frames`;
 
 export class Viewer extends EventTarget {
   session = null;
+  /** Resolves once the picture and the charts show the latest change. */
+  shown = Promise.resolve();
   #frames = null;
   #picked = null;
   #chartsShown = null;
@@ -45,6 +47,7 @@ export class Viewer extends EventTarget {
     this.#part("do=undo").disabled = this.#part("do=redo").disabled = true;
     session.addEventListener("change", () => session === this.session && this.#render());
     session.addEventListener("busy", () => session === this.session && this.#showBusy());
+    session.addEventListener("drawn", () => session === this.session && this.#showContours());
     await this.reload();
   }
 
@@ -181,7 +184,7 @@ export class Viewer extends EventTarget {
       showSegments(this.root, this.session, this.#strain, this.design);
     }
     this.#pick(this.#picked);
-    this.#showFrame()
+    this.shown = this.#showFrame()
       .then(() => measured && this.#loadCharts(loop, tracing))
       .catch((error) => this.#showError(error));
   }
@@ -260,7 +263,8 @@ export class Viewer extends EventTarget {
     layerChoice.addEventListener("change", () => this.session?.loop && this.#render());
     charts.addEventListener("seek", ({ detail }) => playhead.seek(detail));
     stage.addEventListener("grab", () => playhead.seek(playhead.frame));
-    stage.addEventListener("draw", ({ detail }) => this.session.draw(playhead.frame, detail, this.#chamber));
+    stage.addEventListener("draw", ({ detail }) => this.session.draw(playhead.frame, detail, this.#chamber, 0));
+    stage.addEventListener("nudge", ({ detail }) => this.session.draw(playhead.frame, detail, this.#chamber));
   }
 
   #actions = {
