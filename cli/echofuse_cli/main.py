@@ -53,11 +53,15 @@ def _main(
     """An open echo-lab workbench. Research software, not a medical device."""
 
 
-for _found in pkgutil.iter_modules(commands.__path__):
-    if not _found.name.startswith("_"):
-        _module = import_module(f"{commands.__name__}.{_found.name}")
-        _name = _found.name.replace("_", "-")
-        if hasattr(_module, "app"):
-            app.add_typer(_module.app, name=_name, no_args_is_help=True)
+def _add_commands() -> None:
+    found = pkgutil.walk_packages(commands.__path__, f"{commands.__name__}.")
+    modules = {each.name.rpartition(".")[2].replace("_", "-"): each.name for each in found if not each.ispkg}
+    for name in sorted(modules):
+        module = import_module(modules[name])
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name, no_args_is_help=True)
         else:
-            app.command(_name)(_module.command)
+            app.command(name)(module.command)
+
+
+_add_commands()

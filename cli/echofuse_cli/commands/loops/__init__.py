@@ -1,0 +1,1 @@
+"""Commands that trace loops, or learn from them."""
