@@ -41,20 +41,14 @@ def _summary(docstring: str) -> str:
     return " ".join(docstring.split("\n\n")[0].split()).partition(". ")[0].removesuffix(".") + "."
 
 
-def _entry(name: str, thing: Any) -> str:
+def _link(name: str, thing: Any) -> str:
     source = Path(inspect.getfile(inspect.unwrap(thing))).relative_to(Path(ef.__file__).parent).as_posix()
-    return (
-        f"- [`{name}{_required(thing)}`](../core/echofuse/{source}): {_summary(inspect.getdoc(thing) or '')}"
-    )
+    return f"[`{name}`](../core/echofuse/{source})"
 
 
-def _required(thing: Any) -> str:
-    """A function's arguments that have no default."""
-    if not inspect.isfunction(thing):
-        return ""
-    parameters = inspect.signature(thing).parameters.values()
-    required = [each.name for each in parameters if each.default is each.empty]
-    return f"({', '.join(required + ['…'] * (len(required) < len(parameters)))})"
+def _entry(name: str) -> str:
+    thing = getattr(ef, name)
+    return f"- {_link(f'ef.{name}', thing)}: {_summary(inspect.getdoc(thing) or '')}"
 
 
 def _commands(group: Any, prefix: str = "") -> Iterator[str]:
@@ -62,14 +56,7 @@ def _commands(group: Any, prefix: str = "") -> Iterator[str]:
         if hasattr(command, "commands"):
             yield from _commands(command, f"{name} ")
             continue
-        usage = " ".join([prefix + name, *map(_usage, command.params)])
-        yield f"- `{usage}`: {_summary(command.help)}"
-
-
-def _usage(parameter: Any) -> str:
-    word = parameter.name.upper() if parameter.param_type_name == "argument" else parameter.opts[0]
-    word = "/".join([word, *parameter.secondary_opts])
-    return word if parameter.required else f"[{word}]"
+        yield f"- `{prefix}{name}`: {_summary(command.help)}"
 
 
 def page() -> str:
@@ -78,13 +65,13 @@ def page() -> str:
             "# Reference\n",
             "<!-- Written by `make reference`. Edit the docstrings instead. -->\n",
             "## Commands\n",
-            "`echofuse COMMAND --help` explains each option.\n",
+            "`echofuse COMMAND --help` gives the arguments and options.\n",
             *_commands(get_command(app)),
             "\n## The library\n",
             "Each name's link, like `help()`, gives its parameters, shapes, units and errors.\n",
-            *(_entry(f"ef.{name}", getattr(ef, name)) for name in ef.__all__),
+            *map(_entry, ef.__all__),
             "\nWithin `echofuse`:\n",
-            *(_entry(name, pkgutil.resolve_name(f"echofuse.{name}")) for name in BELOW_THE_TOP),
+            ",\n".join(_link(name, pkgutil.resolve_name(f"echofuse.{name}")) for name in BELOW_THE_TOP) + ".",
             "",
         ]
     )
