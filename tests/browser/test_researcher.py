@@ -125,6 +125,9 @@ def test_each_analysis_runs_from_its_form_with_its_defaults(visit, check, server
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV", exact=True).click()
     assert "Simulated data" in download.value.path().read_text()
+    page.go_back()
+    for name, column in chosen.items():
+        expect(page.locator(f"[name='params.{name}']")).to_have_value(column)
 
 
 def test_a_list_typed_into_a_form_is_sent_as_numbers(visit):

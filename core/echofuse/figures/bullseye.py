@@ -179,10 +179,5 @@ def _colour_bar(scale: Scale) -> dict[str, object]:
         "colorscale": list(scale.colours),
         "cmin": scale.low,
         "cmax": scale.high,
-        "colorbar": {
-            "title": {"text": scale.title, "side": "right"},
-            "thickness": 8,
-            "len": 0.7,
-            "outlinewidth": 0,
-        },
+        "colorbar": theme.colour_bar(scale.title) | {"y": 0, "yanchor": "top"},
     }

@@ -60,7 +60,7 @@ def correlation_figure(correlations: Correlations) -> go.Figure:
         zmin=-1,
         zmax=1,
         colorscale=list(theme.DIVERGING),
-        colorbar={"title": {"text": "r"}, "thickness": 8, "outlinewidth": 0},
+        colorbar=theme.colour_bar("r"),
         hovertemplate="%{x} and %{y}: %{z:.2f}<extra></extra>",
     )
     axis = {"type": "category", "showgrid": False, "constrain": "domain"}

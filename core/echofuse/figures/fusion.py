@@ -11,9 +11,7 @@ _MOST_COLUMNS = 25
 def errors_figure(result: FusionComparison) -> go.Figure:
     """Each centre's held-out error under the three fits. At 1, a fit is no better than the centre's mean."""
     names = [theme.text(centre.name) for centre in result.centres]
-    plot = theme.figure(
-        x="Held-out error ÷ the outcome's variance (less is better)", height=_height(len(names), 30)
-    )
+    plot = theme.figure(x="Held-out error ÷ variance", height=_height(len(names), 30))
     for index, fit in enumerate(("fused", "pooled", "alone")):
         errors = [getattr(centre.errors, fit) for centre in result.centres]
         marker = theme.marker(index, size=12 if index == 0 else 8)

@@ -76,6 +76,12 @@ def marker(index: int, *, size: float = 7) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "symbol": SYMBOLS[index % len(SYMBOLS)], "size": size}
 
 
+def colour_bar(title: str) -> dict[str, Any]:
+    """It lies flat, since a phone has no width to spare."""
+    heading = {"text": title, "side": "bottom", "font": {"size": 12}}
+    return {"title": heading, "orientation": "h", "thickness": 8, "len": 0.7, "outlinewidth": 0}
+
+
 def translucent(colour: str, alpha: float) -> str:
     """Return a hexadecimal colour with the given opacity."""
     red, green, blue = hex_to_rgb(colour)

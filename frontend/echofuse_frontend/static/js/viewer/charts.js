@@ -101,7 +101,7 @@ export class Charts extends EventTarget {
     const picked = data.find((trace) => trace.meta === this.#picked);
     if (picked) data.push({ ...picked, fill: "none", line: { color: "#5ccfdf", width: 4 } });
     const { colorbar } = data.find(({ marker }) => marker?.colorbar).marker;
-    Object.assign(colorbar, { orientation: "h", y: 0, yanchor: "top", title: null, ticksuffix: "%" });
+    Object.assign(colorbar, { title: null, ticksuffix: "%" });
     return { data, layout };
   }
 
