@@ -118,7 +118,7 @@ def drag_contour(page: Page) -> tuple[float, float]:
 
 @contextmanager
 def signed_in_pages(server: LiveServer, roles: dict[str, str], folder: Path) -> Iterator[dict[str, Page]]:
-    """A browser for each of these users, by name. Each has a profile, without which no script stays compiled."""
+    """A browser for each user, by name. Each has a profile, without which no script stays compiled."""
     with sync_playwright() as driver:
         pages = {}
         for name, role in roles.items():
