@@ -20,7 +20,7 @@ from echofuse.domain.loop import Loop
 from echofuse.echo.corrections import Corrections
 from echofuse.echo.pipeline import correct, trace
 from echofuse.readers.loops import read_loop
-from echofuse_worker.kinds.trace import warm
+from echofuse_worker.kinds.data.trace import warm
 
 PEER = """
 import sys, timeit, torch, torchvision

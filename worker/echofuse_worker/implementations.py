@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 from typing import Any
 
 from echofuse_backend.jobs.kind import JobKind, JobParams
+from echofuse_worker import kinds
 from echofuse_worker.context import JobContext
 
 type Run[Params, Result] = Callable[[JobContext, Params], Result]
@@ -43,9 +45,13 @@ def runs[Params: JobParams, Result](
 
 def implementation(kind: str) -> Implementation:
     """Import modules until one claims the kind. Its namesake goes first, since each import takes seconds."""
-    package = import_module("echofuse_worker.kinds")
-    for name in sorted((module.name for module in iter_modules(package.__path__)), key=kind.__ne__):
+    for name in sorted(_modules(), key=lambda name: not name.endswith(f".{kind}")):
         if kind in _by_kind:
             break
-        import_module(f"{package.__name__}.{name}")
+        import_module(name)
     return _by_kind[kind]
+
+
+@cache
+def _modules() -> list[str]:
+    return [module.name for module in walk_packages(kinds.__path__, f"{kinds.__name__}.")]

@@ -15,7 +15,7 @@ from echofuse_backend.data.loops.stored import load_tracing
 from echofuse_backend.jobs.models import Job
 from echofuse_backend.jobs.service import delete_old_jobs
 from echofuse_backend.platform.database import StoredFile, now
-from echofuse_worker.kinds import trace as trace_kind
+from echofuse_worker.kinds.data import trace as trace_kind
 from tests.service.clinic.samples import API, add_view, beating, get, ok, stored_files
 from tests.service.stored.sites import BUSY_RELEASE
 

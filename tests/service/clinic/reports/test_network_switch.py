@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from echofuse_worker.kinds import measure_earlier
+from echofuse_worker.kinds.clinic import measure_earlier
 from tests.service.clinic.reports.steps import pdf_text
 from tests.service.clinic.samples import API, get, measured_study, ok, sign
 from tests.service.data.test_networks import model_files, offer

@@ -1,0 +1,1 @@
+"""Jobs on loops, references and screeners, for clinicians and researchers alike."""
