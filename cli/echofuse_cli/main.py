@@ -1,5 +1,7 @@
 """The `echofuse` command. Its modules import nothing heavy until they run, so help appears at once."""
 
+import atexit
+import gc
 import pkgutil
 from importlib import import_module
 from typing import Annotated, Any
@@ -51,6 +53,7 @@ def _main(
     ] = False,
 ) -> None:
     """An open echo-lab workbench. Research software, not a medical device."""
+    atexit.register(gc.freeze)  # or leaving would take a fifth of a second, to free the libraries' objects
 
 
 def _add_commands() -> None:
