@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from echofuse.screening.learners import kernel, linear, networks, trees
 from echofuse.screening.learners.catalogue import LEARNERS
-from echofuse.screening.learners.growing import grow_tree
+from echofuse.screening.learners.growing import Rules, grow_tree
 from echofuse.screening.learners.newton import logistic_loss, newton
 from echofuse.screening.learners.sample import Sample
 from echofuse.screening.model.predictors import Network, expit
@@ -159,6 +159,17 @@ def test_gaussian_processes(sample, shape):
     np.testing.assert_allclose(fitted.score(NEW.x), oracle.latent_mean_and_variance(NEW.x)[0], atol=0.02)
 
 
+@pytest.mark.parametrize("offset", [0, -5])
+def test_a_large_fit_that_reuses_its_hessian_reaches_the_optimum(offset):
+    rng = np.random.default_rng(7)
+    x = rng.normal(size=(2500, 150))
+    y = (2 * x[:, 0] + offset > rng.logistic(size=len(x))).astype(float)
+    design = Sample(x, y, rng).with_intercept
+    fitted = newton(design, y, logistic_loss, 4.0, start=newton(design, y, logistic_loss, 64.0))
+    expected = LogisticRegression(alpha=4.0, tol=1e-8).fit(x, y).decision_function(x)
+    assert np.std(design @ fitted.coefficients - expected) < 0.01 * np.std(expected)
+
+
 def test_nearest_neighbours(sample):
     fitted = kernel.nearest_neighbours(sample)
     expected = KNeighborsClassifier(fitted.k).fit(sample.x, sample.y).predict_proba(NEW.x)[:, 1]
@@ -167,8 +178,8 @@ def test_nearest_neighbours(sample):
 
 def test_one_tree_is_scikit_learns(sample):
     coarse = Sample(sample.x.round(1), sample.y, sample.rng)
-    sums, fitted = np.column_stack([sample.y, np.ones((220, 2))]), np.empty(220)
-    grown = grow_tree(coarse.binned[0], np.arange(220), sums, 5, False, 3, 12.0, 0.0, 0, fitted)
+    rules, fitted = Rules(tries=5, weighted=False, max_depth=3, min_leaf=12.0, ridge=0.0), np.empty(220)
+    grown = grow_tree(coarse.binned[0], np.arange(220), sample.y, np.ones(220), rules, 0, fitted)
     tree = trees._join([grown], coarse, scale=1.0, bias=0.0, is_vote_share=True)
     oracle = DecisionTreeClassifier(max_depth=3, min_samples_leaf=12, random_state=0).fit(coarse.x, sample.y)
     np.testing.assert_allclose(tree.score(coarse.x), oracle.predict_proba(coarse.x)[:, 1], atol=1e-12)

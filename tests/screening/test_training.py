@@ -1,5 +1,6 @@
 """Validation that cannot leak. Most tests are about the splits, so they use three quick learners."""
 
+import hashlib
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from echofuse.base.errors import InputError
 from echofuse.base.threads import using_threads
 from echofuse.screening import training
+from echofuse.screening.data.inputs import table_hash
 from echofuse.screening.data.preprocessing import Preprocessor
 from echofuse.screening.fitting import stack as fitting
 from echofuse.screening.fitting import weighing
@@ -103,19 +105,20 @@ def test_a_large_cohort_needs_fewer_folds_unless_disease_is_rare(fitted_on, inte
     assert (stack.predict(x[y == 1]).probability >= stack.threshold).mean() == pytest.approx(0.9, abs=0.02)
 
 
-def test_stacks_that_share_their_fits_are_still_sealed_from_their_folds(fitted_on):
+@pytest.mark.parametrize(("size", "pairs"), [(200, 10), (2500, 5)])
+def test_stacks_that_share_their_fits_are_still_sealed_from_their_folds(fitted_on, size, pairs):
     rng = np.random.default_rng(0)
-    x, folds, sealed = rng.normal(size=(200, 1)), np.arange(200) % 5, [0, 1, 2, 3, 4, None]
-    y = (x[:, 0] > rng.logistic(size=200)).astype(float)
-    recipe = fitting.Recipe((Input("x", "x", "number"),), learners=("LDA", "k-nearest neighbours"))
+    x, folds, sealed = rng.normal(size=(size, 1)), np.arange(size) % 5, [0, 1, 2, 3, 4, None]
+    y = (x[:, 0] > rng.logistic(size=size)).astype(float)
+    recipe = fitting.Recipe((Input("x", "x", "number"),), learners=("LDA", "naive Bayes"))
 
     def outputs(values, outcomes):
-        rows = fitting.Rows(values, outcomes, np.arange(200))
+        rows = fitting.Rows(values, outcomes, np.arange(size))
         stacks = fitting.cross_fit(rows, recipe, folds, sealed, np.random.default_rng(1))
         return np.array([[stack.threshold, *stack.predict(x).log_odds] for stack in stacks])
 
     before = outputs(x, y)
-    assert len(fitted_on) == 10 + 5 + 1
+    assert len(fitted_on) == pairs + 5 + 1
     after = outputs(x + 3 * (folds == 2)[:, None], np.where(folds == 2, 1 - y, y))
     assert (before == after).all(axis=1).tolist() == [fold == 2 for fold in sealed]
 
@@ -203,6 +206,16 @@ def test_the_hash_follows_the_values(quick):
         train(t, plan).card.data_sha256 for t in (NARROW, NARROW.astype({"age": int}), NARROW[1:])
     )
     assert same == again != other
+
+
+@pytest.mark.parametrize("columns", [["a"], ["a", "b", "a", "c", "d"]])
+def test_the_hash_is_the_one_that_stored_models_hold(columns):
+    numbers = [np.nan, -0.0, 1 / 3, 1e22, -np.inf]
+    table = pd.DataFrame({"a": numbers, "b": list("vw,yz"), "c": range(5), "d": pd.array(numbers)})
+    table = table[columns].set_axis([0, 0, 3, 2, 1])
+    text = table.to_csv(index=False, float_format="%.12g", lineterminator="\n")
+    assert table_hash(table) == hashlib.sha256(text.encode()).hexdigest()
+    assert table["a"].to_numpy().dtype == float
 
 
 @pytest.mark.parametrize(

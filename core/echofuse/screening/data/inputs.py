@@ -106,6 +106,11 @@ def _levels(column: pd.Series, item: Input) -> Floats:
 
 def table_hash(table: pd.DataFrame) -> str:
     """SHA-256 of the table as CSV, so the same values hash alike whatever file they came in."""
+    table = table.copy(deep=False)
+    for index in np.flatnonzero(table.dtypes == np.float64).tolist():
+        # The same text as `float_format` gives, several times sooner.
+        cells = [f"{value:.12g}" if value == value else "" for value in table.iloc[:, index].tolist()]
+        table.isetitem(index, pd.Series(cells, table.index, object))
     return hashlib.sha256(
         table.to_csv(index=False, float_format="%.12g", lineterminator="\n").encode()
     ).hexdigest()

@@ -28,6 +28,8 @@ THESIS_RESAMPLES = 10
 
 # Patients of each class. With this many, the threshold's sensitivity is settled to about one point.
 _ENOUGH_HELD_OUT = 2000
+# A stack that is only validated needs a fifth as many, since the five folds' errors average out.
+_ENOUGH_TO_VALIDATE = _ENOUGH_HELD_OUT // FOLDS
 _MB_SIDE_BY_SIDE = 600  # what several fits at once may hold between them
 _MB_AT_REST = 350
 _BYTES_A_ROW, _BYTES_A_CELL_IN_FIT, _BYTES_A_CELL_AT_REST = 5000, 32, 20
@@ -107,9 +109,9 @@ def cross_fit(
     def lacking(*some: int | None) -> tuple[int, ...]:
         return tuple(sorted(fold for fold in some if fold is not None))
 
-    omissions = list(
-        dict.fromkeys(lacking(fold, other) for fold in sealed for other in (None, *held_out[fold]))
-    )
+    # The largest fits go first, so that the threads finish together.
+    needed = dict.fromkeys(lacking(fold, other) for fold in sealed for other in (None, *held_out[fold]))
+    omissions = sorted(needed, key=len)
     fits = _fit_each(rows, recipe, [~np.isin(folds, each) for each in omissions], rng, progress)
     learners = dict(zip(omissions, fits, strict=True))
 
@@ -125,13 +127,17 @@ def cross_fit(
 
 def _folds_to_hold_out(rows: Rows, folds: Ints, sealed: int | None) -> list[int]:
     """All but the sealed one, or as many as hold enough patients."""
-    chosen = []
-    for fold in np.unique(folds[folds != sealed]).tolist():
-        chosen.append(fold)
+    others = np.unique(folds[folds != sealed]).tolist()
+    if sealed is None:
+        choices, enough = [others[:count] for count in range(1, len(others))], _ENOUGH_HELD_OUT
+    else:
+        # Its two neighbours, whose own stacks need the same fits.
+        choices, enough = [[(sealed + 1) % FOLDS, (sealed - 1) % FOLDS]], _ENOUGH_TO_VALIDATE
+    for chosen in choices:
         scored = np.isin(folds, chosen)
-        if min(count_patients(rows.y[scored], rows.patients[scored])) >= _ENOUGH_HELD_OUT:
-            break
-    return chosen
+        if min(count_patients(rows.y[scored], rows.patients[scored])) >= enough:
+            return chosen
+    return others
 
 
 def _check(rows: Rows, recipe: Recipe) -> None:

@@ -1,5 +1,8 @@
 """Grow one tree on binned columns. Forests and boosting differ only in what they pass."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -11,49 +14,60 @@ MAX_BINS = 64  # One bit for each tells which bins a node's rows fill.
 MAX_CANDIDATES = 100  # The columns that one split looks at, so that a wide table costs no more.
 
 
+class Rules(NamedTuple):
+    """The best of `tries` columns is split, if each side keeps a curvature of `min_leaf`.
+
+    `weighted` draws the columns in proportion to the root of their gain at that node, from MAX_CANDIDATES.
+    """
+
+    tries: int
+    weighted: bool
+    max_depth: int
+    min_leaf: float
+    ridge: float
+
+
 def grow_tree(
-    bins: Ints,
-    rows: Ints,
-    sums: Floats,
-    tries: int,
-    weighted: bool,
-    max_depth: int,
-    min_leaf: float,
-    ridge: float,
-    seed: int,
-    fitted: Floats,
+    bins: Ints, rows: Ints, gradient: Floats, curvature: Floats, rules: Rules, seed: int, fitted: Floats
 ) -> tuple[Ints, Floats]:
     """Return each node's (column, last bin on the left, left child) and its value less its parent's.
 
-    `sums` holds each row's gradient G, curvature H and count. A node's value is G / (H + ridge), and a split
-    maximises Σ G² / (H + ridge): with outcomes for G and ones for H, that is the Gini criterion. The best of
-    `tries` columns is split; `weighted` draws them in proportion to the root of their gain at that node,
-    from among MAX_CANDIDATES.
+    A node's value is G / (H + ridge), for the sums of its rows' gradients and curvatures, and a split
+    maximises Σ G² / (H + ridge): with outcomes for G and ones for H, that is the Gini criterion.
     Each row's leaf value is written to `fitted`, and `rows` is reordered.
     """
+    # G and H become the halves of one integer, so that a histogram takes one addition a row.
+    total = float(curvature.sum())
+    unit = 2.0 ** (30 - math.frexp(max(total, np.abs(gradient).sum()))[1])
+    sums = ((unit * gradient).astype(np.int64) << 32) + np.ceil(unit * curvature).astype(np.int64)
+    in_units = rules._replace(min_leaf=unit * rules.min_leaf, ridge=unit * rules.ridge)
+
     # Allocated here, because Numba takes as long to compile `np.zeros` as a small cohort takes to fit.
-    most, width = 2 * len(rows) + 1, len(bins)
+    most, width = 2 * min(len(rows), 2**rules.max_depth, int(total / rules.min_leaf) + 1), len(bins)
     nodes, spans, steps = np.zeros((most, 3), np.int64), np.zeros((most, 3), np.int64), np.zeros(most)
     by_column = np.zeros(width), np.zeros(width, np.int64), np.arange(width)
-    scratch = np.zeros((MAX_BINS, 3)), np.empty(len(rows), np.uint32), *by_column
-    rules = tries, weighted, max_depth, min_leaf, ridge
-    grown = _grow(bins, rows, sums, rules, seed, scratch, (nodes, spans, steps, fitted))
-    return nodes[:grown].copy(), steps[:grown].copy()
+    by_row = np.empty(len(rows), np.uint32), np.empty(len(rows), np.int64)
+    scratch = np.zeros(MAX_BINS, np.int64), *by_row, *by_column
+    grown = _grow(bins, rows, sums, tuple(in_units), seed, scratch, (nodes, spans, steps, fitted))
+    return nodes[:grown], steps[:grown]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _grow(
     bins: Ints,
     rows: Ints,
-    sums: Floats,
-    rules: tuple[int, bool, int, float, float],
+    sums: Ints,
+    rules: tuple[float, ...],
     seed: int,
-    scratch: tuple[Floats, Ints, Floats, Ints, Ints],
+    scratch: tuple[Ints, Ints, Ints, Floats, Ints, Ints],
     results: tuple[Ints, Ints, Floats, Floats],
 ) -> int:
-    """Split nodes breadth first, and count them. `spans` holds each one's part of `rows`, and its depth."""
+    """Split nodes breadth first, and count them. `spans` holds each one's part of `rows`, and its depth.
+
+    Indices are unsigned wherever a loop is hot, which spares the test for a negative one.
+    """
     tries, weighted, max_depth, min_leaf, ridge = rules
-    histogram, drawn, gains, cuts, order = scratch
+    histogram, drawn, drawn_sums, gains, cuts, order = scratch
     nodes, spans, steps, fitted = results
     np.random.seed(seed)
     width = len(bins)
@@ -62,42 +76,44 @@ def _grow(
     while node + 1 < grown:
         node += 1
         start, end, depth = spans[node, 0], spans[node, 1], spans[node, 2]
-        gradient = curvature = count = 0.0
-        filled = 0
-        for index in range(start, end):
-            row = rows[index]
-            gradient += sums[row, 0]
-            curvature += sums[row, 1]
-            count += sums[row, 2]
-            drawn[filled] = row
-            filled += sums[row, 2] > 0
+        total = count = 0
+        for index in range(np.uint64(start), np.uint64(end)):
+            row = np.uint64(rows[index])
+            drawn[np.uint64(count)], drawn_sums[np.uint64(count)] = row, sums[row]
+            total += sums[row]
+            count += sums[row] != 0
+        gradient, curvature = _unpack(total)
         value = gradient / (curvature + ridge)
         steps[node] += value
 
-        totals, seen, varying = (gradient, curvature, count), 0, 0
+        seen = varying = 0
         pure = ridge == 0 and (gradient == 0 or gradient == curvature)
-        splittable = depth < max_depth and count >= 2 * min_leaf and not pure
+        splittable = depth < max_depth and curvature >= 2 * min_leaf and not pure
         while splittable and seen < width and varying < (MAX_CANDIDATES if weighted else tries):
             pick = seen + int(np.random.random() * (width - seen))
             order[seen], order[pick] = order[pick], order[seen]
-            gains[seen], cuts[seen] = _best_cut(
-                bins[order[seen]], drawn[:filled], sums, histogram, totals, min_leaf, ridge
-            )
+            column, filled = np.uint64(order[seen]), 0
+            for index in range(np.uint64(count)):
+                cell = bins[column, drawn[index]]
+                histogram[cell] += drawn_sums[index]
+                filled |= 1 << (cell & 63)
+            gain, cuts[seen] = _best_cut(histogram, filled, total, min_leaf, ridge)
+            gains[seen] = max(gain - gradient * value, 0.0) / (curvature + ridge)
             varying += cuts[seen] >= 0
             seen += 1
 
         best = _choose(gains[:seen], tries if weighted else 0)
         if best < 0:
-            for index in range(start, end):
-                fitted[rows[index]] = value
+            for index in range(np.uint64(start), np.uint64(end)):
+                fitted[np.uint64(rows[index])] = value
             continue
-        column, middle = order[best], start
-        for index in range(start, end):
+        column, cut, middle = np.uint64(order[best]), cuts[best], start
+        for index in range(np.uint64(start), np.uint64(end)):
             # Swapping every row costs less than a branch that cannot be predicted.
-            row = rows[index]
-            rows[index], rows[middle] = rows[middle], row
-            middle += bins[column, row] <= cuts[best]
-        nodes[node, 0], nodes[node, 1], nodes[node, 2] = column, cuts[best], grown
+            row = np.uint64(rows[index])
+            rows[index], rows[np.uint64(middle)] = rows[np.uint64(middle)], row
+            middle += bins[column, row] <= cut
+        nodes[node, 0], nodes[node, 1], nodes[node, 2] = column, cut, grown
         for first, last in ((start, middle), (middle, end)):
             spans[grown, 0], spans[grown, 1], spans[grown, 2] = first, last, depth + 1
             steps[grown] = -value
@@ -105,42 +121,28 @@ def _grow(
     return grown
 
 
-@register_jitable(error_model="numpy")
-def _best_cut(
-    bins: Ints,
-    rows: Ints,
-    sums: Floats,
-    histogram: Floats,
-    totals: tuple[float, float, float],
-    min_leaf: float,
-    ridge: float,
-) -> tuple[float, int]:
-    """Return a column's best gain and its cut, or −1 for no cut. The histogram comes and goes empty."""
-    gradient, curvature, count = totals
-    filled = 0
-    for row in rows:
-        cell, g, h, n = bins[row], sums[row, 0], sums[row, 1], sums[row, 2]
-        histogram[cell, 0] += g
-        histogram[cell, 1] += h
-        histogram[cell, 2] += n
-        filled |= 1 << cell
-    best, cut = 0.0, -1
-    left_gradient = left_curvature = left_count = 0.0
+@register_jitable
+def _unpack(sums: int) -> tuple[float, float]:
+    return float(sums >> 32), float(sums & 0xFFFF_FFFF)
+
+
+@register_jitable(error_model="numpy", fastmath=True)
+def _best_cut(histogram: Ints, filled: int, total: int, min_leaf: float, ridge: float) -> tuple[float, int]:
+    """Return the largest Σ G² / (H + ridge) and its cut, or −1 for no cut. The histogram is left empty."""
+    gradient, curvature = _unpack(total)
+    best, cut, passed = 0.0, -1, 0
     while filled:
         cell = trailing_zeros(filled)  # type: ignore[call-arg]  # Numba passes the first argument
         filled &= filled - 1
-        left_gradient += histogram[cell, 0]
-        left_curvature += histogram[cell, 1]
-        left_count += histogram[cell, 2]
-        histogram[cell, 0] = histogram[cell, 1] = histogram[cell, 2] = 0.0
-        right_gradient = gradient - left_gradient
-        left, right = left_curvature + ridge, curvature - left_curvature + ridge
-        fit = (left_gradient * left_gradient * right + right_gradient * right_gradient * left) / (
-            left * right
-        )
-        better = (fit > best) & (left_count >= min_leaf) & (left_count <= count - min_leaf)
-        best, cut = fit if better else best, cell if better else cut
-    return max(best - gradient * gradient / (curvature + ridge), 0.0), cut
+        passed += histogram[np.uint64(cell)]
+        histogram[np.uint64(cell)] = 0
+        left_gradient, left = _unpack(passed)
+        right_gradient, right = gradient - left_gradient, curvature - left
+        if min(left, right) >= min_leaf:
+            left, right = left + ridge, right + ridge
+            fit = (left_gradient**2 * right + right_gradient**2 * left) / (left * right)
+            best, cut = max(best, fit), cell if fit > best else cut
+    return best, cut
 
 
 @register_jitable

@@ -50,11 +50,14 @@ def _fit(sample: Sample, *, units: int, copies: int, signs: Floats | None = None
     def objective(parameters: Floats) -> tuple[float, Floats]:
         single = parameters.astype(np.float32)
         first, second = single[: ends[0]], single[ends[0] : ends[1]].reshape(copies, 1, units)
-        activity = np.tanh(first.reshape(hidden, width) @ x).reshape(copies, units, -1)
+        activity = (first.reshape(hidden, width) @ x).reshape(copies, units, -1)
+        np.tanh(activity, out=activity)
         scores = (second @ activity)[:, 0] + single[ends[1] :, None]
         error = expit(scores) - y
-        back = (1 - activity**2) * (second.mT * error[:, None])
-        parts = [back.reshape(hidden, -1) @ x.T, activity @ error[:, :, None], error.sum(axis=1)]
+        outer = activity @ error[:, :, None]
+        back = np.subtract(1, np.square(activity, out=activity), out=activity)
+        back *= error[:, None]
+        parts = [(x @ back.reshape(hidden, -1).T * second.ravel()).T, outer, error.sum(axis=1)]
         pull = decay * parameters
         loss = pull @ parameters / 2 - np.log(np.maximum(1 - np.abs(error), 1e-30)).sum(dtype=float)
         return loss, np.concatenate([part.ravel() for part in parts]) + pull

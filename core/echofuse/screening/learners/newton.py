@@ -4,20 +4,23 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
-from scipy.linalg import cho_solve, cholesky
+from scipy.linalg import lapack
 
 from echofuse.base.arrays import Floats
 
 _CELLS_AT_ONCE = 2_000_000
+_COSTLY_PRODUCTS = 50_000_000
+_STEP_SIZES = 0.5 ** np.arange(40)
 
 Loss = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
 """(scores, outcomes as 0 or 1) to each row's loss, gradient and curvature."""
 
 
 def logistic_loss(scores: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-    probability = special.expit(scores)
-    return np.logaddexp(0, scores) - y * scores, probability - y, probability * (1 - probability)
+    odds = np.exp(-np.abs(scores))
+    rarer = odds / (1 + odds)
+    losses = np.maximum(scores, 0) - y * scores + np.log(1 + odds)
+    return losses, np.copysign(0.5 - rarer, scores) + (0.5 - y), rarer * (1 - rarer)
 
 
 def binomial_loss(cdf: Callable[[Floats], Floats], pdf: Callable[[Floats], Floats]) -> Loss:
@@ -51,6 +54,7 @@ class Fit:
 
     coefficients: Floats
     objective: float
+    information: Floats
     factor: Floats
 
     @property
@@ -70,35 +74,56 @@ def newton(x: Floats, y: Floats, loss: Loss, penalty: Floats | float, start: Fit
     """Minimise Σ loss(xᵢ·β, yᵢ) + ½ Σ penaltyⱼ βⱼ². The last column of x is the free intercept's."""
     ridge = np.append(np.broadcast_to(penalty, x.shape[1] - 1), 1e-6)
     beta = np.zeros(x.shape[1]) if start is None else start.coefficients
-    # The Hessian only steers the steps, so a large one may be rough.
-    precision = np.float32 if x.size > _CELLS_AT_ONCE else x.dtype.type
+    # The Hessian only steers the steps, so a costly one serves for as long as they shrink fast.
+    is_costly = x.size * x.shape[1] > _COSTLY_PRODUCTS
+    information = start.information if start and is_costly else None
 
-    def evaluate(beta: Floats) -> tuple[float, Floats, Floats]:
-        values, gradient, curvature = loss((x @ beta.astype(x.dtype)).astype(float), y)
+    def evaluate(beta: Floats, scores: Floats) -> tuple[float, Floats, Floats]:
+        values, gradient, curvature = loss(scores, y)
         return float(values.sum() + ridge @ beta**2 / 2), gradient, curvature
 
-    objective, gradient, curvature = evaluate(beta)
+    scores = (x @ beta.astype(x.dtype)).astype(float)
+    objective, gradient, curvature = evaluate(beta, scores)
+    factor, before = None, np.inf
     for _ in range(50):
-        curved = np.flatnonzero(curvature > 1e-10)
-        hessian = np.zeros((len(beta), len(beta)))
-        for some in np.array_split(curved, 1 + x.size // _CELLS_AT_ONCE):
-            rows = x[some].astype(precision, copy=False)
-            rows *= np.sqrt(curvature[some], dtype=precision)[:, None]
-            hessian += rows.T @ rows
-        hessian.flat[:: len(beta) + 1] *= 1 + 100 * np.finfo(precision).eps  # outweighs the rounding
-        hessian.flat[:: len(beta) + 1] += ridge if len(curved) else np.maximum(ridge, 1)
-        factor = cholesky(hessian.T, lower=True, overwrite_a=True, check_finite=False)
+        if information is None:
+            information, factor = _information(x, curvature), None
+        if factor is None:
+            factor = _factor(information, ridge)
         descent = -(gradient.astype(x.dtype) @ x + ridge * beta)
-        step = cho_solve((factor, True), descent, check_finite=False)
-        promised = float(descent @ step)
-        for size in 0.5 ** np.arange(40):
-            trial = evaluate(beta + size * step)
+        step = lapack.dpotrs(factor.T, descent)[0]
+        promised, along = float(descent @ step), x @ step.astype(x.dtype)
+        for size in _STEP_SIZES:
+            moved = beta + size * step, scores + size * along
+            trial = evaluate(*moved)
             if trial[0] <= objective - 0.1 * size * promised:
-                beta, (objective, gradient, curvature) = beta + size * step, trial
+                (beta, scores), (objective, gradient, curvature) = moved, trial
                 break
         if promised < 1e-4 * (1 + objective):
-            break
-    return Fit(beta, objective, factor)
+            return Fit(beta, objective, information, factor)
+        used = information
+        if not (is_costly and size == 1 and promised < before / 4):
+            information = None
+        before = promised
+    return Fit(beta, objective, used, factor)
+
+
+def _information(x: Floats, curvature: Floats) -> Floats:
+    """Σ curvatureᵢ xᵢxᵢᵀ. A large one is rough, and its diagonal outweighs the rounding."""
+    precision = np.float32 if x.size > _CELLS_AT_ONCE else x.dtype.type
+    total = np.zeros((x.shape[1], x.shape[1]))
+    for some in np.array_split(np.flatnonzero(curvature > 1e-10), 1 + x.size // _CELLS_AT_ONCE):
+        rows = x[some].astype(precision, copy=False)
+        rows *= np.sqrt(curvature[some], dtype=precision)[:, None]
+        total += rows.T @ rows
+    total.flat[:: len(total) + 1] *= 1 + 100 * np.finfo(precision).eps
+    return total
+
+
+def _factor(information: Floats, ridge: Floats) -> Floats:
+    hessian = information.copy()
+    hessian.flat[:: len(ridge) + 1] += ridge if information[-1, -1] else np.maximum(ridge, 1)
+    return np.linalg.cholesky(hessian)
 
 
 def best_evidence(x: Floats, y: Floats, penalties: Iterable[float]) -> Fit:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import lapack
 from sklearn.utils import gen_batches
 
 from echofuse.base.arrays import Bools, Floats, Ints
@@ -37,11 +37,12 @@ class KernelFeatures:
             kernel_matrix(candidates, candidates, gamma, degree), tol=1e-5, lower=True
         )
         landmarks = candidates[pivots[:rank] - 1]
-        whitener = solve_triangular(factor[:rank, :rank], np.eye(rank), lower=True, check_finite=False).T
-        # Single precision halves the memory, and the time of each Hessian.
+        whitener = np.tril(lapack.dtrtri(factor[:rank, :rank], lower=True)[0]).T
+        # Single precision halves the memory and the time.
         features = np.ones((len(x), rank + 1), np.float32)
+        near, turn = landmarks.astype(np.float32), whitener.astype(np.float32)
         for rows in gen_batches(len(x), _ROWS_AT_ONCE):
-            features[rows, :-1] = kernel_matrix(x[rows], landmarks, gamma, degree) @ whitener
+            features[rows, :-1] = kernel_matrix(x[rows].astype(np.float32), near, gamma, degree) @ turn
         return cls(features, landmarks, whitener, gamma, degree)
 
     def predictor(self, fit: Fit) -> Kernel:

@@ -3,13 +3,14 @@
 import numpy as np
 
 from echofuse.base.arrays import Floats, Ints
-from echofuse.screening.learners.growing import MAX_CANDIDATES, grow_tree
+from echofuse.screening.learners.growing import MAX_CANDIDATES, Rules, grow_tree
 from echofuse.screening.learners.sample import Sample
 from echofuse.screening.model.predictors import Trees, expit, logit
 
 MAX_ROWS_PER_TREE = 10_000
 # A wide table's trees draw fewer rows. Its columns are mostly rare levels, which make deep, slow trees.
 _CELLS_PER_FOREST_TREE, _CELLS_PER_BOOSTED_TREE = 600_000, 1_500_000
+_SMALL_LEAF = 4
 
 
 def random_forest(sample: Sample) -> Trees:
@@ -31,18 +32,15 @@ def gradient_boosting(sample: Sample) -> Trees:
     rounds = int(np.clip(4 * np.sqrt(size), 100, 250))
     depth, rate = (3, 0.04) if size < 5000 else (5, 0.06)
     bias = float(logit(sample.y.mean()))
-    scores, fitted, rows = np.full(size, bias), np.empty(size), np.arange(size)
+    scores, fitted, rows = np.full(size, bias, np.float32), np.empty(size), np.arange(size)
     min_leaf = min(10.0, size / 10)
     share = min(0.5, _CELLS_PER_BOOSTED_TREE / sample.x.size)
     grown = []
     for seed in sample.rng.integers(2**31, size=rounds):
-        probability, drawn = expit(scores), sample.rng.random(size) < share
-        sums = np.column_stack(
-            [drawn * (sample.y - probability), drawn * probability * (1 - probability), drawn]
-        )
-        grown.append(
-            grow_tree(sample.binned[0], rows, sums, tries, False, depth, min_leaf, 1.0, seed, fitted)
-        )
+        probability, drawn = expit(scores), sample.rng.random(size, np.float32) < share
+        gradient, curvature = drawn * (sample.y - probability), probability * (1 - probability)
+        rules = Rules(tries, False, depth, min_leaf * max(float(curvature.mean()), 1e-6), ridge=1.0)
+        grown.append(grow_tree(sample.binned[0], rows, gradient, drawn * curvature, rules, seed, fitted))
         scores += rate * fitted
     return _join(grown, sample, scale=rate, bias=bias, is_vote_share=False)
 
@@ -51,14 +49,14 @@ def _forest(sample: Sample, *, trees: int, tries: int, weighted: bool) -> Trees:
     size = len(sample.y)
     draws = min(size, MAX_ROWS_PER_TREE, _CELLS_PER_FOREST_TREE // sample.x.shape[1])
     min_leaf = max(1.0, float(np.sqrt(draws)) / 5)  # Pure leaves would make poor probabilities.
-    unit, fitted = np.column_stack([sample.y, np.ones((size, 2))]), np.empty(size)
+    # The larger its leaves, the less a tree's own noise, and the fewer trees it takes to average that out.
+    trees = round(trees * float(np.clip(_SMALL_LEAF / min_leaf, 0.4, 1)))
+    rules, fitted = Rules(tries, weighted, 40, min_leaf, ridge=0.0), np.empty(size)
     grown = []
     for seed in sample.rng.integers(2**31, size=trees):
         counts = np.bincount(sample.rng.integers(size, size=draws), minlength=size)
-        rows, sums = np.flatnonzero(counts), unit * counts[:, None].astype(float)
-        grown.append(
-            grow_tree(sample.binned[0], rows, sums, tries, weighted, 40, min_leaf, 0.0, seed, fitted)
-        )
+        rows = np.flatnonzero(counts > 0)
+        grown.append(grow_tree(sample.binned[0], rows, counts * sample.y, counts, rules, seed, fitted))
     return _join(grown, sample, scale=1 / trees, bias=0.0, is_vote_share=True)
 
 

@@ -126,19 +126,19 @@ class Trees:
 
     def score(self, z: Floats) -> Floats:
         total = np.full(len(z), self.bias)
-        for cells, steps in self._descend(z):
-            total += np.bincount(cells // z.shape[1], steps, len(z))
+        for row_starts, _, steps in self._descend(z):
+            total += np.bincount(row_starts, steps, z.size)[:: z.shape[1]]
         return total
 
     def slopes(self, z: Floats) -> Floats:
         """Credit each step to the column that was split (Saabas), as a slope that stays finite at z = 0."""
         credit = np.zeros(z.size)
-        for cells, steps in self._descend(z):
+        for _, cells, steps in self._descend(z):
             credit += np.bincount(cells, steps, z.size)
         return credit.reshape(z.shape) * z / (z**2 + 0.01)
 
-    def _descend(self, z: Floats) -> Iterator[tuple[Ints, Floats]]:
-        """Walk all trees a level at a time; yield the cells of z that were read, and the steps taken."""
+    def _descend(self, z: Floats) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Walk all trees a level at a time; yield where in z each row starts and was read, and its step."""
         values = z.ravel()
         roots = self.roots[self.left[self.roots] > 0]
         nodes = np.repeat(roots, len(z))
@@ -147,10 +147,11 @@ class Trees:
         while len(nodes):
             cells = row_starts + self.column.take(nodes)
             nodes = left + (values.take(cells) > self.threshold.take(nodes))
-            yield cells, self.step.take(nodes)
+            yield row_starts, cells, self.step.take(nodes)
             left = self.left.take(nodes)
-            inner = np.flatnonzero(left > 0)
-            nodes, row_starts, left = nodes.take(inner), row_starts.take(inner), left.take(inner)
+            if not left.all():
+                inner = np.flatnonzero(left > 0)
+                nodes, row_starts, left = nodes.take(inner), row_starts.take(inner), left.take(inner)
 
 
 @dataclass(frozen=True)
@@ -164,9 +165,12 @@ class Neighbours:
 
     def score(self, z: Floats) -> Floats:
         # Rounding makes ties break alike whether a patient comes alone or in a table.
-        distances = squared_distances(z, self.rows).astype(np.float32).round(4)
-        within = distances <= np.partition(distances, self.k - 1, axis=1)[:, self.k - 1, None]
-        return (within @ self.diseased) / within.sum(axis=1)
+        distances = squared_distances(100 * z, 100 * self.rows).astype(np.float32)
+        np.rint(distances, out=distances)
+        furthest = np.partition(distances, self.k - 1, axis=1)[:, self.k - 1, None]
+        within = np.less_equal(distances, furthest, out=distances)
+        diseased, count = np.array([self.diseased, np.ones(len(self.rows))], np.float32) @ within.T
+        return diseased / count.astype(float)
 
     def slopes(self, z: Floats) -> Floats:
         """A count has no gradient. The explanation shares its effect out in proportion to the others'."""

@@ -1,12 +1,13 @@
 """A fitted stack: plain arrays that NumPy alone can score and explain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from echofuse.base.arrays import Floats
+from echofuse.base.threads import thread_map
 from echofuse.screening.data.preprocessing import Preprocessor, first_columns
 from echofuse.screening.model.predictors import Predictor, expit, logit
 from echofuse.screening.report import ValidationReport
@@ -20,9 +21,8 @@ def evidence(predictor: Predictor, scores: Floats) -> Floats:
     return logit(0.01 + 0.98 * scores) if predictor.is_vote_share else 6 * np.arcsinh(scores / 6)
 
 
-def in_batches(values: Floats) -> Iterator[Floats]:
-    for start in range(0, max(len(values), 1), _ROWS_AT_ONCE):
-        yield values[start : start + _ROWS_AT_ONCE]
+def in_batches(values: Floats) -> list[Floats]:
+    return [values[start : start + _ROWS_AT_ONCE] for start in range(0, max(len(values), 1), _ROWS_AT_ONCE)]
 
 
 def by_input(contributions: Floats, inputs: tuple[Input, ...]) -> Floats:
@@ -54,20 +54,19 @@ class Committee:
 
     def member_log_odds(self, values: Floats) -> Floats:
         """[row, member]"""
-        return np.concatenate(
-            [
-                np.column_stack([member.log_odds(member.predictor.score(z)) for member in self.members])
-                for z in map(self.preprocessor.transform, in_batches(values))
-            ]
-        )
+        return np.concatenate(thread_map(self._member_log_odds, in_batches(values)))
 
     def combine(self, member_log_odds: Floats) -> Floats:
         return self._voice(member_log_odds) @ np.array([member.weight for member in self.members])
 
     def explain(self, values: Floats) -> tuple[Floats, Floats]:
         """The members' log-odds, and each column's part in moving `combine` from the average patient's."""
-        log_odds, parts = zip(*map(self._explain, in_batches(values)), strict=True)
+        log_odds, parts = zip(*thread_map(self._explain, in_batches(values)), strict=True)
         return np.concatenate(log_odds), np.concatenate(parts)
+
+    def _member_log_odds(self, values: Floats) -> Floats:
+        z = self.preprocessor.transform(values)
+        return np.column_stack([member.log_odds(member.predictor.score(z)) for member in self.members])
 
     def _explain(self, values: Floats) -> tuple[Floats, Floats]:
         standard = self.preprocessor.standardise(values)

@@ -140,9 +140,11 @@ def _metrics(frame: pd.DataFrame) -> tuple[_Metric, _Metric]:
         return squared_distances(scores[rows], scores) + 1e-12
 
     def by_product(rows: Ints) -> Floats:
-        product = np.ones((len(rows), len(frame)))
-        for column, share in zip(columns, ties[rows].T, strict=True):
-            product *= np.abs(column[rows, None] - column) + share[:, None] / 2
+        product, gaps = np.empty((len(rows), len(frame))), np.empty_like(columns)
+        for row, own in zip(rows, product, strict=True):
+            np.abs(np.subtract(columns, columns[:, row, None], out=gaps), out=gaps)
+            gaps += ties[row, :, None] / 2
+            gaps.prod(axis=0, out=own)
         return product
 
     return straight, by_product
