@@ -10,7 +10,7 @@ from echofuse.fusion.centre import Centre
 from echofuse.fusion.network import connect
 from echofuse.fusion.polynomials import polynomial
 from echofuse.fusion.protocol import first_round, next_round, reopened
-from echofuse.fusion.smoothing import Smoother
+from echofuse.fusion.smoothing import Smoother, cross_validate, rule_of_thumb
 from echofuse.fusion.subspaces import mean_space, orthonormal, subspace_error
 from echofuse.simulate.multi_index import simulate_centres
 
@@ -70,6 +70,17 @@ def test_the_smoother_is_weighted_least_squares_without_the_row_left_out(curved)
     assert predictions[-1] == pytest.approx(expected, abs=2e-3)
 
 
+@pytest.mark.parametrize("near", [None, Smoother(3.0, curved=True)])
+@pytest.mark.parametrize(("frequency", "noise"), [(0, 1), (1, 0.5), (2, 0.1), (6, 0.3)])
+def test_walking_downhill_finds_as_good_a_smoother_as_trying_all(frequency, noise, near):
+    rng = np.random.default_rng(frequency)
+    z = rng.normal(size=(300, 2))
+    y = 1e40 * (np.cos(frequency * z[:, 0]) + 0.3 * z[:, 1] + rng.normal(0, noise, 300))
+    widths = rule_of_thumb(300, 2) * 1.5 ** np.arange(-1, 7)
+    every = [*map(Smoother, widths), *(Smoother(width, curved=True) for width in widths[2:])]
+    assert cross_validate(z, y, near=near)[1] <= 1.01 * min(each.error(z, y) for each in every)
+
+
 @pytest.mark.parametrize(("q", "degree"), [(1, 1), (3, 1), (1, 2), (4, 2)])
 def test_a_polynomials_tables_agree_with_its_terms(q, degree):
     shape, z = polynomial(q, degree), np.random.default_rng(0).normal(size=(5, q))
@@ -93,7 +104,9 @@ def test_rounds_settle_where_the_summed_normal_equations_do():
         )
 
     fused, standard = current.bases[2], [(x - x.mean(axis=0), (y - y.mean()) / y.std()) for x, y in parts]
-    first, second = (mave.normal_equations(x, y, fused, mave.tune(x, y, fused)[0]) for x, y in standard)
+    first, second = (
+        mave.normal_equations(x, y, fused, mave.tune(x, y, fused).for_directions) for x, y in standard
+    )
     summed = mave.NormalEquations(
         first.complement, first.information + second.information, first.score + second.score
     )

@@ -1,6 +1,6 @@
 """One centre's side of fusion. Its rows stay in this object, and only `Report`s come out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,10 +8,9 @@ from echofuse.base.arrays import Floats
 from echofuse.base.errors import InputError
 from echofuse.fusion import mave
 from echofuse.fusion.protocol import Report, Round, minimum_rows
-from echofuse.fusion.smoothing import Smoother, whitener
-from echofuse.fusion.subspaces import orthonormal, subspace_error
+from echofuse.fusion.smoothing import whitener
+from echofuse.fusion.subspaces import orthonormal
 
-_RETUNE_AFTER = 0.25
 _WHITENING_SHRINKAGE = 0.02
 
 
@@ -19,9 +18,6 @@ _WHITENING_SHRINKAGE = 0.02
 class _Memory:
     """What a centre keeps of its last step in one dimension. A restarted centre does without."""
 
-    tuned_at: Floats
-    smoother: Smoother
-    score: float
     stepped_from: Floats
     offered: Floats
 
@@ -42,6 +38,7 @@ class Centre:
         self._x = (x - x.mean(axis=0)) / spreads
         self._y = (y - y.mean()) / y.std()
         self._memory: dict[int, _Memory] = {}
+        self._tunings: dict[int, mave.Tuning] = {}
 
     def report(self, current: Round) -> Report:
         """Do this centre's part of the round."""
@@ -51,12 +48,18 @@ class Centre:
             # The closing round steps too, since a centre that comes back in it reopens the fusion.
             bases, scored = {q: self._step(q, current) for q in current.dimensions}, current.bases
         scores = {
-            q: self._memory[q].score
-            if current.stage == "refining"
-            else mave.score(self._x, self._y, scored[q])
+            q: self._tunings[q].error if current.stage == "refining" else self._score(scored[q])
             for q in bases
         }
         return Report(len(self._y), bases, scores)
+
+    def _tuned(self, basis: Floats) -> mave.Tuning:
+        q = basis.shape[1]
+        self._tunings[q] = mave.tune(self._x, self._y, basis, self._tunings.get(q))
+        return self._tunings[q]
+
+    def _score(self, basis: Floats) -> float:
+        return mave.score(self._x, self._y, basis, self._tuned(basis).smoother)
 
     def _fit_alone(self, dimensions: tuple[int, ...]) -> dict[int, Floats]:
         spreads = self._x.std(axis=0)
@@ -64,7 +67,14 @@ class Centre:
         white = whitener(self._x / spreads, shrinkage=_WHITENING_SHRINKAGE) / spreads[:, None]
         x = self._x @ white
         directions = mave.gradient_directions(x, self._y)
-        return {q: orthonormal(white @ mave.refine(x, self._y, directions[:, :q])) for q in dimensions}
+        bases = {}
+        for q in dimensions:
+            basis, tuning = mave.refine(x, self._y, directions[:, :q])
+            bases[q], self._tunings[q] = (
+                orthonormal(white @ basis),
+                replace(tuning, basis=white @ tuning.basis),
+            )
+        return bases
 
     def _step(self, q: int, current: Round) -> Floats:
         """One MAVE step from the fused basis, as consensus ADMM takes it (Boyd et al. 2011, 7.1).
@@ -77,16 +87,11 @@ class Centre:
         memory = self._memory.get(q)
         if memory and np.array_equal(fused, memory.stepped_from):
             return memory.offered  # This dimension has settled, and waits for the others.
-        if memory and subspace_error(fused, memory.tuned_at) <= _RETUNE_AFTER:
-            tuned_at, smoother, score = memory.tuned_at, memory.smoother, memory.score
-        else:
-            tuned_at, (smoother, score) = fused, mave.tune(self._x, self._y, fused)
-
         overreach = np.zeros_like(fused)
         if memory:
             shadow = memory.offered @ (memory.offered.T @ fused)
             overreach = shadow - fused @ (fused.T @ shadow)
-        equations = mave.normal_equations(self._x, self._y, fused, smoother)
+        equations = mave.normal_equations(self._x, self._y, fused, self._tuned(fused).for_directions)
         offered = orthonormal(fused + equations.solve(current.stiffness[q], -overreach) + overreach)
-        self._memory[q] = _Memory(tuned_at, smoother, score, fused, offered)
+        self._memory[q] = _Memory(fused, offered)
         return offered

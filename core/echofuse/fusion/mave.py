@@ -14,16 +14,17 @@ import numpy as np
 
 from echofuse.base.arrays import Floats
 from echofuse.fusion.smoothing import Smoother, cross_validate, rule_of_thumb, spread_rows, whitener
-from echofuse.fusion.subspaces import orthonormal
+from echofuse.fusion.subspaces import orthonormal, subspace_error
 
-_FEWEST_ANCHORS, _MOST_ANCHORS = 200, 600  # The wider the kernel, the more alike are neighbouring fits.
+# At a bandwidth of one. The wider the kernel, the more alike are neighbouring fits.
+_ANCHORS, _FEWEST_ANCHORS, _MOST_ANCHORS = 200, 60, 600
 _TUNING_ROWS = 400
+_RETUNE_AFTER = 0.25
 _GRADIENT_ANCHORS = 300
 _GRADIENT_PRODUCTS = 2e7
 _MAX_STEPS = 25
 _WIDE_STEPS = 3
 _SETTLED = 0.15  # standard errors
-# The directions want a narrower kernel than the link does: its noise averages out of them, its bias does not.
 _NARROWING = 0.8
 
 
@@ -60,14 +61,12 @@ def normal_equations(x: Floats, y: Floats, basis: Floats, smoother: Smoother) ->
     ones_and_rest = np.column_stack([np.ones(n), rest])
     first, second = shape.pairs
     sums = np.zeros((ones_and_rest.shape[1] + shape.size + len(first), n))
-    anchors = spread_rows(
-        n, int(np.clip(_FEWEST_ANCHORS / smoother.bandwidth**2, _FEWEST_ANCHORS, _MOST_ANCHORS))
-    )
+    anchors = spread_rows(n, int(np.clip(_ANCHORS / smoother.bandwidth**2, _FEWEST_ANCHORS, _MOST_ANCHORS)))
     for weights, coefficients in smoother.fits(z, y, z[anchors]):
-        totals = weights @ ones_and_rest
+        totals = weights @ ones_and_rest.astype(weights.dtype)
         mass = totals[:, :1]
         summands = [totals / mass, coefficients, coefficients[:, first] * coefficients[:, second]]
-        sums += (np.concatenate(summands, axis=1) / mass).T @ weights
+        sums += (np.concatenate(summands, axis=1) / mass).T.astype(weights.dtype) @ weights
     share = sums[0] / sums[0].sum()
     sums[1:] /= sums[0]
     local_rest, mean = sums[1 : 1 + rest.shape[1]], sums[1 + rest.shape[1] : -len(first)]
@@ -110,25 +109,37 @@ def gradient_directions(x: Floats, y: Floats) -> Floats:
     return axes[:, ::-1]
 
 
-def tune(x: Floats, y: Floats, basis: Floats) -> tuple[Smoother, float]:
-    """Return the smoother to step with from this basis, and a rough leave-one-out error."""
-    smoother, error = cross_validate(_indices(x, basis), y, _TUNING_ROWS)
-    return Smoother(_NARROWING * smoother.bandwidth, smoother.curved), error
+@dataclass(frozen=True)
+class Tuning:
+    """The smoother that suits the link at one basis, and its leave-one-out error on a few rows."""
+
+    basis: Floats
+    smoother: Smoother
+    error: float
+
+    @property
+    def for_directions(self) -> Smoother:
+        """A narrower kernel than the link's: its noise averages out of the directions, and its bias stays."""
+        return Smoother(_NARROWING * self.smoother.bandwidth, self.smoother.curved)
 
 
-def score(x: Floats, y: Floats, basis: Floats) -> float:
+def tune(x: Floats, y: Floats, basis: Floats, last: Tuning | None = None) -> Tuning:
+    """Cross-validate the link's smoother, unless the `last` tuning was made near this basis."""
+    if last and subspace_error(basis, last.basis) <= _RETUNE_AFTER:
+        return last
+    return Tuning(basis, *cross_validate(_indices(x, basis), y, _TUNING_ROWS, last and last.smoother))
+
+
+def score(x: Floats, y: Floats, basis: Floats, smoother: Smoother) -> float:
     """The basis's leave-one-out error, on enough rows to choose a dimension by."""
-    z = _indices(x, basis)
-    smoother, error = cross_validate(z, y, _TUNING_ROWS)
-    return error if len(y) <= _TUNING_ROWS else smoother.error(z, y)
+    return smoother.error(_indices(x, basis), y)
 
 
-def refine(x: Floats, y: Floats, basis: Floats) -> Floats:
+def refine(x: Floats, y: Floats, basis: Floats) -> tuple[Floats, Tuning]:
     """Run MAVE from an orthonormal basis, with a wide kernel at first and then a cross-validated one."""
     n, q = len(x), basis.shape[1]
-    smoother = Smoother(1.5 * rule_of_thumb(n, q))
-    basis = _descend(x, y, basis, smoother, _WIDE_STEPS)
-    return _descend(x, y, basis, tune(x, y, basis)[0], _MAX_STEPS)
+    tuning = tune(x, y, _descend(x, y, basis, Smoother(1.5 * rule_of_thumb(n, q)), _WIDE_STEPS))
+    return _descend(x, y, tuning.basis, tuning.for_directions, _MAX_STEPS), tuning
 
 
 def _descend(x: Floats, y: Floats, basis: Floats, smoother: Smoother, steps: int) -> Floats:
