@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 import echofuse as ef
 from echofuse.base.errors import SolverError
 from echofuse.transport import auction, simplex
-from echofuse.transport.coupling import optimal_coupling
+from echofuse.transport.coupling import mutual_images, optimal_coupling
 
 CLOUDS = {
     "normal": lambda rng, n, d: rng.normal(size=(n, d)),
@@ -55,6 +55,17 @@ def assert_cheapest_matching(a, b):
 def test_matching_reaches_scipys_optimum(cloud, n, d):
     rng = np.random.default_rng(n)
     assert_cheapest_matching(CLOUDS[cloud](rng, n, d), CLOUDS[cloud](rng, n, d))
+
+
+@pytest.mark.parametrize("cloud", CLOUDS)
+@pytest.mark.parametrize(("m", "stretch"), [(120, 1), (120, 30), (75, 1)])
+def test_the_shortcut_for_shuffles_is_exact_even_where_samples_are_unalike(cloud, m, stretch):
+    rng = np.random.default_rng(m)
+    a, b = CLOUDS[cloud](rng, 120, 5), stretch * CLOUDS[cloud](rng, m, 5)
+    a, b = a - a.mean(axis=0), b - b.mean(axis=0)
+    there, back = mutual_images(a, b)
+    overlap = np.vdot(a, optimal_coupling(a, b).project(b)) / len(a)
+    assert [np.vdot(a, there) / len(a), np.vdot(b, back) / m] == pytest.approx([overlap] * 2, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize("cloud", CLOUDS)

@@ -25,10 +25,11 @@ _LIST_LENGTH = 12
 _MAX_RISES = 40
 
 
-def solve_assignment(a: Floats, b: Floats) -> tuple[Ints, Floats]:
+def solve_assignment(a: Floats, b: Floats, *, alike: bool = False) -> tuple[Ints, Floats]:
     """Return the cheapest matching of two or more points, and the columns' prices that prove it cheapest.
 
-    Budgets and steps here decide only the speed: the last stage is exact from any prices.
+    `alike` says that both come from one distribution. It, and the budgets and steps here, decide
+    only the speed: the last stage is exact from any prices.
     """
     n = len(a)
     a_axes, b_axes = np.ascontiguousarray(a.T), np.ascontiguousarray(b.T)
@@ -40,10 +41,11 @@ def solve_assignment(a: Floats, b: Floats) -> tuple[Ints, Floats]:
     def settles(step: float, bids: int) -> bool:
         return not (_bid(a, b_axes, *state, step, bids) and _offer(b, a_axes, *state, step, n // 2 + 8))
 
-    # Start from the typical spread of a list. Raise the step until everyone is served, which takes long only
-    # where prices have far to go, and then lower it again, each time reopening the bids made with more.
-    spread = float(np.median(bounds - (costs + prices[columns]).min(axis=1)))
-    if spread > 0:
+    spread = float(np.sort(bounds - (costs + prices[columns]).min(axis=1))[n // 2])
+    # Between samples that are alike, prices seldom have far to go, and small steps serve nearly everyone.
+    if spread > 0 and not (alike and _bid(a, b_axes, *state, spread / 20, 3 * n) <= n // 25):
+        # Start from the typical spread of a list. Raise the step until everyone is served, and then lower it
+        # again, each time reopening the bids made with more.
         step = spread
         for rise in range(_MAX_RISES):
             if settles(step, n if rise else 3 * n):

@@ -1,5 +1,6 @@
 """Exact optimal transport between two samples, under the squared Euclidean cost."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,7 +69,7 @@ def optimal_coupling(
     a, b = as_samples(a, b)
     n, m = len(a), len(b)
     if a_weights is None and b_weights is None:
-        supply, demand = np.full(n, np.lcm(n, m) // n), np.full(m, np.lcm(n, m) // m)
+        supply, demand = _equal_masses(n, m)
     else:
         total = 2 ** min(52, 61 - max(n, m).bit_length())
         supply = _whole_units(as_weights(a_weights, n, "The first sample's weights"), total)
@@ -96,7 +97,24 @@ def optimal_coupling(
     return Coupling(rows, columns, mass, float(mass @ costs), a_potential, b_potential)
 
 
-def _solve(a: Floats, b: Floats, supply: Ints, demand: Ints, guess: Floats | None = None) -> _Plan:
+def mutual_images(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """Where the exact plan sends each point of a, and each of b, on average.
+
+    For the many shuffles of one checked sample: it takes the two for alike, and gives no potentials.
+    """
+    masses = _equal_masses(len(a), len(b))
+    rows, columns, flows, _ = _solve(a - _bulk_mean(a), b - _bulk_mean(b), *masses, alike=True)
+    mass = flows.astype(float)
+    return _project(rows, columns, mass, b, len(a)), _project(columns, rows, mass, a, len(b))
+
+
+def _equal_masses(n: int, m: int) -> tuple[Ints, Ints]:
+    return np.full(n, math.lcm(n, m) // n), np.full(m, math.lcm(n, m) // m)
+
+
+def _solve(
+    a: Floats, b: Floats, supply: Ints, demand: Ints, guess: Floats | None = None, *, alike: bool = False
+) -> _Plan:
     varying = _varies(a) & _varies(b)
     if not varying.all():
         # A column that is constant in either sample adds the same to every plan.
@@ -113,7 +131,7 @@ def _solve(a: Floats, b: Floats, supply: Ints, demand: Ints, guess: Floats | Non
     if _has_many_copies(a) or _has_many_copies(b):
         return _with_copies_merged(a, b, supply, demand, guess)
     if len(a) == len(b) and np.ptp(supply) == np.ptp(demand) == 0:
-        matching, prices = solve_assignment(a, b)
+        matching, prices = solve_assignment(a, b, alike=alike)
         return np.arange(len(a)), matching, supply, prices
     return _by_simplex(a, b, supply, demand, guess)
 

@@ -140,5 +140,16 @@ def shortlists(a: Floats, axes: Floats, prices: Floats, length: int) -> Lists:
 
 def cheapest(a: Floats, b: Floats, prices: Floats) -> Floats:
     """Each row's lowest cost plus price: the c-transform of the prices."""
-    columns, costs, _ = shortlists(a, np.ascontiguousarray(b.T), prices, 1)
-    return (costs + prices[columns]).ravel()
+    lowest = np.full(len(a), np.inf)
+    _lower(lowest, np.ascontiguousarray(a.T), b, prices, np.zeros(len(a)), np.empty(len(a)))
+    return lowest
+
+
+@kernel
+def _lower(lowest: Floats, axes: Floats, b: Floats, prices: Floats, zeros: Floats, costs: Floats) -> None:
+    """A column at a time, so that the minima vectorise."""
+    for j in range(len(b)):
+        price_row(b[j], axes, zeros, costs)
+        price = prices[j]
+        for i in range(len(lowest)):
+            lowest[i] = min(lowest[i], costs[i] + price) + 0.0

@@ -6,6 +6,7 @@ widths, spline bases) comes from the pooled sample, which keeps a permutation te
 
 from collections.abc import Callable
 from functools import partial
+from itertools import batched
 from operator import call
 
 import numpy as np
@@ -14,7 +15,7 @@ from scipy.special import log_ndtr
 
 from echofuse.base.arrays import Bools, Floats
 from echofuse.base.threads import thread_map
-from echofuse.transport.coupling import optimal_coupling
+from echofuse.transport.coupling import mutual_images, optimal_coupling
 from echofuse.transport.points import standardise
 from echofuse.transport.results import Method
 from echofuse.transport.sinkhorn import sinkhorn_divergence
@@ -26,6 +27,7 @@ Progress = Callable[[float], None] | None
 _LEVEL_SHARES = {"transport": 0.15, "spread": 0.25, "location": 0.6}
 _CURVED_MODES = 12
 _BLOCK = 512
+_CELLS_AT_ONCE = 32_000
 _PART_ROWS, _PART_GROUP_ROWS = 500, 50  # the least in one part of a large sample, and in its smaller group
 _DEALT_RUN = 20
 _ROUNDING = 1e-9
@@ -97,16 +99,18 @@ def parts_of(first: Bools) -> list[Bools]:
 
 def _smoothed_displacements(pooled: Floats, labellings: Bools, progress: Progress) -> Floats:
     """[labelling, direction], averaged over the parts. A part's labels are solved only once."""
-    tasks: list[Callable[[], tuple[float, float]]] = []
-    task_numbers = []
+    tasks: list[Callable[[], Floats]] = []
+    places, solved = [], 0
     for rows in parts_of(labellings[0]):
         both, own = _BothWays(pooled[rows]), labellings[:, rows]
         _, distinct, which = np.unique(
             np.packbits(own, axis=1), axis=0, return_index=True, return_inverse=True
         )
-        task_numbers.append(len(tasks) + which)
-        tasks += [partial(both, first) for first in own[distinct]]
-    return np.array(thread_map(call, tasks, progress))[np.array(task_numbers)].mean(axis=0)
+        places.append(solved + which)
+        solved += len(distinct)
+        at_once = max(_CELLS_AT_ONCE // (int(rows.sum()) * max(pooled.shape[1], 8)), 1)
+        tasks += [partial(both, own[list(some)]) for some in batched(distinct, at_once, strict=False)]
+    return np.concatenate(thread_map(call, tasks, progress))[np.array(places)].mean(axis=0)
 
 
 class _BothWays:
@@ -126,19 +130,20 @@ class _BothWays:
         # Worth a hundredth of a point: enough to settle what a group leaves undetermined.
         self._ridge = np.eye(self._features.shape[1]) * 0.01 / len(pooled)
 
-    def __call__(self, first: Bools) -> tuple[float, float]:
-        if first.all() or not first.any():
-            return 0, 0
-        a, b = self._pooled[first], self._pooled[~first]
-        coupling = optimal_coupling(a, b)
-        return (
-            self._smoothed(coupling.project(b) - a, self._features[first]),
-            self._smoothed(coupling.reversed().project(a) - b, self._features[~first]),
-        )
+    def __call__(self, labellings: Bools) -> Floats:
+        """[labelling, direction]"""
+        moves = np.zeros((len(labellings), *self._pooled.shape))
+        for own, first in zip(moves, labellings, strict=True):
+            if first.any() and not first.all():
+                own[first], own[~first] = mutual_images(self._pooled[first], self._pooled[~first])
+                own -= self._pooled
+        return np.column_stack([self._smoothed(moves, side) for side in (labellings, ~labellings)])
 
-    def _smoothed(self, moves: Floats, features: Floats) -> float:
-        fitted = features @ np.linalg.solve(features.T @ features + self._ridge, features.T @ moves)
-        return float(np.vdot(fitted, fitted)) / len(moves)
+    def _smoothed(self, moves: Floats, side: Bools) -> Floats:
+        features = self._features.T * side[:, None]
+        gram = features @ self._features
+        coefficients = np.linalg.solve(gram + self._ridge, features @ moves)
+        return (gram @ coefficients * coefficients).sum(axis=(1, 2)) / side.sum(axis=1).clip(min=1)
 
 
 def _energy(pooled: Floats, labellings: Bools, progress: Progress = None) -> Floats:
