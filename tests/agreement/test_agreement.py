@@ -93,7 +93,12 @@ def test_gaps_perfect_agreement_and_no_variation():
     assert (flat.icc, flat.categories.kappa, len(flat.notes)) == (None, None, 2)
     answers = pd.DataFrame({"a": ["Y", "no", "unknown", "yes"], "b": [1, 0, 1, 0]})
     assert measure_agreement(answers, "a", "b").conclusion() == "a and b agree in 2 of 3 pairs."
-    assert "one sign" in measure_agreement(PEAK_FLOW * [1, -1], "wright", "mini").notes[0]
+
+
+def test_a_column_typed_without_its_minus_signs_agrees_as_the_signed_one_does():
+    typed, signed = (measure_agreement(PEAK_FLOW * signs, "wright", "mini") for signs in ([1, -1], -1))
+    assert (typed.limits, typed.icc) == (signed.limits, signed.icc)
+    assert "negated" in typed.notes[0]
 
 
 @pytest.mark.parametrize(

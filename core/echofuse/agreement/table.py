@@ -65,17 +65,19 @@ def measure_agreement(
     values = pairs.to_numpy(float) if is_numeric_dtype(pairs[first]) else None
     if values is None and cutoff is not None:
         raise InputError("A cut-off applies to numbers, and these columns hold categories.")
+    notes = cleaned.notes([cleaned.find(first), cleaned.find(second)])
+    if values is not None and _opposite_signs(values):
+        # Strain is as often typed without its minus sign as with it.
+        values = values * -np.sign(np.median(values, axis=0))
+        notes.append("One column lacks the other's minus signs, so its values were negated.")
     labels = pairs.to_numpy(str) if values is None else _labels(values, cutoff)
     categories = None if labels is None else _categories(labels, patients)
     icc, consistency = (None, None) if values is None else intraclass_correlations(values, patients)
 
-    notes = cleaned.notes([cleaned.find(first), cleaned.find(second)])
     if count < len(pairs):
         notes.append(f"{len(pairs):,} pairs come from {count:,} patients. The intervals allow for that.")
     if values is not None and icc is None:
         notes.append("The values vary too little to give an intraclass correlation.")
-    if values is not None and _opposite_signs(values):
-        notes.append("One column is negative and the other positive. If both are strain, give them one sign.")
     if categories and (categories.kappa is None or categories.kappa.low == categories.kappa.high):
         notes.append("There are too few disagreements or categories to say how uncertain kappa is.")
     return Agreement(
@@ -126,5 +128,6 @@ def _categories(labels: np.ndarray, patients: Ints) -> Categories:
 
 
 def _opposite_signs(values: Floats) -> bool:
-    low, high = np.quantile(values, [0.1, 0.9], axis=0)
-    return bool(low.max() > 0 > high.min())
+    """Whether one column is negative and the other positive, at much the same size."""
+    low, middle, high = np.quantile(values, [0.1, 0.5, 0.9], axis=0)
+    return bool(low.max() > 0 > high.min() and np.abs(middle).max() < 2 * np.abs(middle).min())
