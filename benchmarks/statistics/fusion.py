@@ -13,8 +13,8 @@ from echofuse.simulate.multi_index import Link, Predictors, SimulatedCentres, si
 
 REPLICATES = 20
 CASE_REPLICATES = 10
-# Error and seconds of R's MAVE 1.3.11. They come from a separate run, so the times are only a guide.
-R_MAVE = {500: (0.156, 0.53), 1000: (0.112, 1.07), 4000: (0.051, 4.9)}
+R_MAVE = {500: 0.156, 1000: 0.112, 4000: 0.051}
+"""The errors of R's MAVE 1.3.11, quoted from a run on other draws."""
 SHIFTS: dict[int, Predictors] = {4: "uniform", 5: "shifted", 6: "scaled"}
 
 
@@ -60,7 +60,7 @@ def alone() -> Rows:
             data = simulate_centres(["product"], rows=rows, random_state=seed)
             fit, seconds = timed(partial(FeatureSpaceFusion(2).fit, data.x, data.y))
             runs.append((subspace_error(fit.basis_, data.basis), seconds))
-        yield [rows, *(f"{mean:.3f}" for mean in np.mean(runs, axis=0)), *peer]
+        yield [rows, *(f"{mean:.3f}" for mean in np.mean(runs, axis=0)), peer]
 
 
 def options() -> Rows:
@@ -88,7 +88,7 @@ PARTS = {
         f"Mean subspace error over {CASE_REPLICATES} replicates",
         ["Case", "Centres × rows", "Fused", "Each centre alone", "Pooled", "Best centre − fused (± SE)"],
     ),
-    alone: ("One centre, case 1", ["Rows", "Error", "Seconds", "R's error", "R's seconds"]),
+    alone: ("One centre, case 1", ["Rows", "Error", "Seconds", "R's error"]),
     options: ("Mixed links at 4 centres of 200 rows", ["Rule and graph", "Error", "Rounds"]),
     dimension: ("Choice of dimension, 2 centres of 300 rows", ["Case", "Right"]),
 }

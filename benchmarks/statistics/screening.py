@@ -1,14 +1,12 @@
 """The stack against its own members and AutoGluon, on identical folds.
 
     export AUTOGLUON_PYTHON=/path/to/its/python
-    python -m benchmarks.statistics.screening [--schemes] [--reuse] [COHORT ...]
+    python -m benchmarks.statistics.screening [--schemes] [--repeats N] [COHORT ...]
 
-Without AUTOGLUON_PYTHON the peer's columns are empty. --schemes adds the thesis's two schemes. --reuse takes
-AutoGluon's predictions and times from its last run on the same table and folds.
+Without AUTOGLUON_PYTHON the peer's columns are empty. --schemes adds the thesis's two schemes.
 """
 
 import argparse
-import hashlib
 import json
 import os
 import subprocess
@@ -26,7 +24,7 @@ import pandas as pd
 from sklearn.metrics import brier_score_loss, roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from benchmarks.harness import OUTPUT, print_table, real_data, timed
+from benchmarks.harness import print_table, real_data, timed
 from echofuse.domain.features import FEATURES
 from echofuse.screening.plan import Scheme
 from echofuse.screening.stack import StackedScreener
@@ -101,32 +99,28 @@ def run_as_installed(cohort: Cohort, folds: list[np.ndarray]) -> tuple[Run, dict
         return pool.submit(run_stack, cohort, folds, "cross-fit").result()
 
 
-def run_autogluon(cohort: Cohort, folds: list[np.ndarray], *, reuse: bool) -> Run | None:
-    table = cohort[0].assign(y=cohort[1].astype(int)).to_csv(index=False)
-    dealt = json.dumps([test.tolist() for test in folds])
-    folder = OUTPUT / "screening" / hashlib.sha256((table + dealt).encode()).hexdigest()[:12]
-    if not (reuse and (folder / "autogluon.json").exists()):
-        if "AUTOGLUON_PYTHON" not in os.environ:
-            return None
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "table.csv").write_text(table)
-        (folder / "folds.json").write_text(dealt)
-        peer = Path(__file__).with_name("autogluon_peer.py")
+def run_autogluon(cohort: Cohort, folds: list[np.ndarray]) -> Run | None:
+    if "AUTOGLUON_PYTHON" not in os.environ:
+        return None
+    with TemporaryDirectory() as name:
+        folder, peer = Path(name), Path(__file__).with_name("autogluon_peer.py")
+        cohort[0].assign(y=cohort[1].astype(int)).to_csv(folder / "table.csv", index=False)
+        (folder / "folds.json").write_text(json.dumps([test.tolist() for test in folds]))
         subprocess.run([os.environ["AUTOGLUON_PYTHON"], "-I", peer, folder], check=True)
-        (folder / "table.csv").unlink()
-    results = json.loads((folder / "autogluon.json").read_text())
+        results = json.loads((folder / "autogluon.json").read_text())
     return Run([np.array(fold["probability"]) for fold in results], [fold["seconds"] for fold in results])
 
 
-def compare(name: str, *, schemes: bool, reuse: bool) -> Iterator[list[object]]:
+def compare(name: str, *, schemes: bool, repeats: int) -> Iterator[list[object]]:
     cohort = table, y = COHORTS[name]()
     folds = [
-        test for _, test in RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0).split(table, y)
+        test
+        for _, test in RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=0).split(table, y)
     ]
     stack, members = run_as_installed(cohort, folds)
     best = max(members, key=lambda member: members[member].by_fold(roc_auc_score, y, folds).mean())
     runs = {"stack": stack, f"best member: {best}": members[best]}
-    if peer := run_autogluon(cohort, folds, reuse=reuse):
+    if peer := run_autogluon(cohort, folds):
         runs["AutoGluon"] = peer
     if schemes:
         runs["thesis splits"] = run_stack(cohort, folds, "thesis")[0]
@@ -145,15 +139,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cohorts", nargs="*", default=list(COHORTS))
     parser.add_argument("--schemes", action="store_true")
-    parser.add_argument("--reuse", action="store_true")
+    parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
     print_table(
-        "Five folds, twice: mean AUC and Brier score, and median time of a fit",
+        f"{options.repeats} × 5 folds: mean AUC and Brier score, and median time of a fit",
         ["Cohort", "Model", "AUC", "Stack's lead", "Brier", "Fit (s)", "First fit (s)"],
         (
             row
             for name in options.cohorts
-            for row in compare(name, schemes=options.schemes, reuse=options.reuse)
+            for row in compare(name, schemes=options.schemes, repeats=options.repeats)
         ),
     )
 
