@@ -24,6 +24,7 @@ BELOW_THE_TOP = [
     "tables.mapping.standardise",
     "screening.plan.TrainingPlan",
     "screening.training.train",
+    "screening.validate.Trial",
     "screening.screen.screen",
     "screening.cohort.analyse_cohort",
     "transport.comparison.compare_groups",

@@ -1,4 +1,4 @@
-"""Model files, and the reports that the commands print of them."""
+"""What the screener's commands share: options, model files and printed reports."""
 
 import os
 from pathlib import Path
@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 ModelOption = Annotated[
     Path, typer.Option("--model", "-m", exists=True, dir_okay=False, help="A file from `echofuse train`.")
 ]
+OutcomeOption = Annotated[str, typer.Option(help="The column that says who has the disease.")]
+PositiveOption = Annotated[str | None, typer.Option(help="The outcome value that means disease.")]
+SubgroupOption = Annotated[list[str] | None, typer.Option(help="Report by the levels of these columns.")]
+PrevalenceOption = Annotated[float | None, typer.Option(help="For the predictive values.")]
+SourceOption = Annotated[str | None, typer.Option(help="The software and layer behind the strain.")]
 
 
 def check_new(path: Path | None, option: str) -> None:

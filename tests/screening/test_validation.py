@@ -20,7 +20,7 @@ from echofuse.screening.model.predictors import expit, logit
 from echofuse.screening.plan import TrainingPlan
 from echofuse.screening.screen import screen
 from echofuse.screening.training.preparation import prepare
-from echofuse.screening.validate import recalibrate, validate
+from echofuse.screening.validate import Trial
 from echofuse.simulate.cohort import simulate_cohort
 from echofuse.tables.mapping_types import MappingChoices
 from echofuse_backend.data.screeners.presentation import present_training
@@ -35,6 +35,10 @@ def quick(monkeypatch):
 
 def train(table, **plan):
     return training.train(table, TrainingPlan("y", repeats=1, **plan))
+
+
+def trial(model, table, coded="as in training"):
+    return Trial(model, table, "y", choices=MappingChoices(answers={"codes:sex": coded}))
 
 
 def clinic(rows, seed, offset=0.0):
@@ -116,18 +120,29 @@ def test_external_figures_are_of_the_patients_whom_the_model_would_screen():
     others.loc[:39, "chol"] = np.nan
     model = training.train(table, TrainingPlan("y"), external=others)
     risks = pd.Series([one.probability for one in screen(model, others)], dtype=float).dropna()
-    for report in (model.report, validate(model, others, "y").report):
+    for report in (model.report, trial(model, others).validate().report):
         assert (report.declined, report.rows) == (200 - len(risks), len(risks))
         assert report.declined >= 40
         assert report.auc.value == pytest.approx(roc_auc_score(others.y[risks.index], risks))
     for seen in (table, pd.concat([others, table[:20]]).assign(site=1)):
         with pytest.raises(ef.InputError, match="trained on"):
-            validate(model, seen, "y")
+            trial(model, seen)
+
+
+def test_another_cohorts_bare_codes_are_never_assumed():
+    table, others = clinic(300, 1), clinic(200, 2)
+    model, flipped = train(table), others.assign(sex=3 - others.sex)
+    with pytest.raises(ef.InputError, match='"codes:sex" in the answers'):
+        Trial(model, flipped, "y")
+    with pytest.raises(ef.InputError, match="codes:sex"):
+        training.train(table, TrainingPlan("y"), external=flipped)
+    turned = trial(model, flipped, "the other way round").validate()
+    assert turned.report.auc == trial(model, others).validate().report.auc
 
 
 def test_strangers_who_match_training_rows_by_chance_are_validated():
     table, others = (clinic(300, seed)[["age", "sex", "y"]].round() for seed in (1, 2))
-    assert validate(train(table), others, "y").report.rows > 290
+    assert trial(train(table), others).validate().report.rows > 290
 
 
 def test_the_report_follows_the_patients_from_the_table_to_the_scores():
@@ -145,9 +160,9 @@ def test_the_report_follows_the_patients_from_the_table_to_the_scores():
 
 def test_recalibration_removes_an_offset_and_keeps_the_order():
     model, others = train(clinic(400, 1)), clinic(600, 2, offset=2)
-    before, after = validate(model, others, "y"), recalibrate(model, others, "y")
+    before, after = trial(model, others).validate(), trial(model, others).recalibrate()
     with pytest.raises(ef.InputError, match="recalibrated on"):
-        validate(after, others, "y")
+        trial(after, others)
     assert any("too low" in note for note in before.notes)
     assert after.report.calibration.intercept == pytest.approx(0, abs=0.1)
     assert after.report.sensitivity.value == pytest.approx(0.9, abs=0.03)
@@ -166,7 +181,7 @@ def test_switzerlands_cholesterol_and_calibration_are_pointed_out(real_data):
     )
     model = training.train(cleveland, TrainingPlan("y"), external=swiss)
     declined = sum(one.verdict == "declined" for one in screen(model, veterans))
-    assert validate(model, veterans, "y").report.declined == declined > 40
+    assert trial(model, veterans).validate().report.declined == declined > 40
     notes = " ".join(model.card.notes)
     assert "column_5 is always 0" in notes
     assert "too low for these patients" in notes
@@ -206,6 +221,7 @@ def test_the_command_validates_and_recalibrates(tmp_path):
     (tmp_path / "model").write_bytes(storage.to_bytes(train(clinic(200, 1))))
     clinic(200, 2).to_csv(tmp_path / "new.csv", index=False)
     command = ["validate", str(tmp_path / "new.csv"), "--model", str(tmp_path / "model"), "--outcome", "y"]
+    command += ["--answer", "codes:sex=as in training"]
     assert json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)["auc"] > 0.75
     printed = CliRunner().invoke(app, [*command, "--recalibrated", str(tmp_path / "suited")]).stdout
     assert "Calibration intercept" in printed

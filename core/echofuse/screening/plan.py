@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from echofuse.base.errors import InputError
+
 Scheme = Literal["cross-fit", "thesis", "thesis-vote"]
 Validation = Literal["automatic", "sealed", "cross-validation", "centres", "external"]
 
@@ -40,3 +42,8 @@ class TrainingPlan:
     repeats: int = 2
     seed: int = 0
     anatomy: bool = False
+
+
+def check_prevalence(prevalence: float | None) -> None:
+    if prevalence is not None and not 0 < prevalence < 1:
+        raise InputError("The prevalence must lie between 0 and 1, such as 0.2.")

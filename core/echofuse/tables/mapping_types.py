@@ -76,13 +76,13 @@ class Question:
 class OpenQuestion(InputError):
     """A table cannot be used until its `question` is answered."""
 
-    def __init__(self, question: Question) -> None:
-        super().__init__(question)
-        self.question = question
+    def __init__(self, question: Question, place: str = "the column mapping") -> None:
+        super().__init__(question, place)
+        self.question, self._place = question, place
 
     def __str__(self) -> str:
         asked = self.question
-        return f'{asked.text} Answer "{asked.id}" in the column mapping: {" or ".join(asked.options)}.'
+        return f'{asked.text} Answer "{asked.id}" in {self._place}: {" or ".join(asked.options)}.'
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from pydantic import Field
 from echofuse.base.records import from_record
 from echofuse.screening.plan import DEFAULT_SENSITIVITY, THESIS_SEALED_SHARE, Scheme, TrainingPlan, Validation
 from echofuse_backend.data.datasets.fields import Column, DatasetId
+from echofuse_backend.data.screeners.fields import Outcome, Positive, Prevalence, Source, Subgroups
 from echofuse_backend.data.screeners.presentation import present_training
-from echofuse_backend.data.screeners.schemas import SOURCE_HELP, TrainingResult
+from echofuse_backend.data.screeners.schemas import Answers, TrainingResult
 from echofuse_backend.http.presentation import Link, Presentation
 from echofuse_backend.jobs.kind import JobKind, JobParams, Seed
 from echofuse_backend.platform.schemas import Name
@@ -16,10 +17,8 @@ from echofuse_backend.platform.schemas import Name
 
 class TrainParams(JobParams):
     dataset_id: DatasetId = Field(title="Table")
-    outcome: Column = Field(title="Outcome", description="The column that says who has the disease.")
-    positive: Name | None = Field(
-        None, title="Value that means disease", description="Left empty, it is read from the column's words."
-    )
+    outcome: Outcome
+    positive: Positive = None
     name: Name | None = Field(
         None,
         title="Model name",
@@ -38,16 +37,11 @@ class TrainParams(JobParams):
         title="Sensitivity",
         description="The threshold is set to reach this.",
     )
-    prevalence: float | None = Field(
-        None,
-        gt=0,
-        lt=1,
-        title="Prevalence",
-        description="For the predictive values. Left empty, the table's own.",
-    )
+    prevalence: Prevalence = None
     external_dataset_id: DatasetId | None = Field(
         None, title="External table", description="Other patients, with the same columns, to validate on."
     )
+    answers: Answers = Field({})
     predictors: list[Column] | None = Field(
         None, title="Predictors", description="Left empty, every column but identifiers, dates and leaks."
     )
@@ -70,10 +64,8 @@ class TrainParams(JobParams):
         title="Risk factors",
         description="The stack's gain over these is reported. By default, the usual seven.",
     )
-    subgroups: list[Column] | None = Field(
-        None, title="Subgroups", description="By default sex, age, diabetes and centre."
-    )
-    source: Name | None = Field(None, title="Source of the strain", description=SOURCE_HELP)
+    subgroups: Subgroups = None
+    source: Source = None
     scheme: Scheme = Field(
         "cross-fit",
         title="Stacking scheme",
@@ -100,7 +92,7 @@ class TrainParams(JobParams):
 
     def plan(self) -> TrainingPlan:
         return from_record(
-            TrainingPlan, self.model_dump(exclude={"dataset_id", "external_dataset_id", "name"})
+            TrainingPlan, self.model_dump(exclude={"dataset_id", "external_dataset_id", "answers", "name"})
         )
 
 

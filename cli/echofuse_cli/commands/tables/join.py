@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from echofuse_cli.mapping_options import AnswerOption, MapOption, MissingOption, RoleOption, mapping_choices
+from echofuse_cli.model_files import PositiveOption
 from echofuse_cli.output import InputFile, JsonFlag, emit, print_facts, print_table
 
 
@@ -22,9 +23,7 @@ def command(
             help="From the organiser; asked for if unset.",
         ),
     ],
-    positive: Annotated[
-        str | None, typer.Option(help="The outcome's value that means disease, if unclear.")
-    ] = None,
+    positive: PositiveOption = None,
     predict: Annotated[
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="A table of new rows to predict at the end."),

@@ -1,18 +1,16 @@
 """`echofuse screen`: screen a table with a saved model, without a server."""
 
-from typing import Annotated
-
 import typer
 
 from echofuse_cli.mapping_options import AnswerOption, MapOption, MissingOption, RoleOption, mapping_choices
-from echofuse_cli.model_files import ModelOption
+from echofuse_cli.model_files import ModelOption, SourceOption
 from echofuse_cli.output import InputFile, JsonFlag, emit, print_facts, print_table, progress
 
 
 def command(
     file: InputFile,
     model: ModelOption,
-    source: Annotated[str | None, typer.Option(help="The software and layer behind the strain.")] = None,
+    source: SourceOption = None,
     mapped: MapOption = None,
     answers: AnswerOption = None,
     roles: RoleOption = None,

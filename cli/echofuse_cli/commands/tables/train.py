@@ -7,17 +7,26 @@ import typer
 
 from echofuse.screening.plan import DEFAULT_SENSITIVITY, THESIS_SEALED_SHARE, Scheme, TrainingPlan, Validation
 from echofuse_cli.mapping_options import AnswerOption, MapOption, MissingOption, RoleOption, mapping_choices
-from echofuse_cli.model_files import check_new, print_report, save_model
+from echofuse_cli.model_files import (
+    OutcomeOption,
+    PositiveOption,
+    PrevalenceOption,
+    SourceOption,
+    SubgroupOption,
+    check_new,
+    print_report,
+    save_model,
+)
 from echofuse_cli.output import InputFile, JsonFlag, emit, progress
 
 
 def command(
     file: InputFile,
-    outcome: Annotated[str, typer.Option(help="The column that says who has the disease.")],
+    outcome: OutcomeOption,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A new file for the model. It holds patients' rows.")
     ] = None,
-    positive: Annotated[str | None, typer.Option(help="The outcome value that means disease.")] = None,
+    positive: PositiveOption = None,
     validation: Validation = "automatic",
     external: Annotated[
         Path | None,
@@ -26,7 +35,7 @@ def command(
     sensitivity: Annotated[
         float, typer.Option(help="The threshold is set to reach this.")
     ] = DEFAULT_SENSITIVITY,
-    prevalence: Annotated[float | None, typer.Option(help="For the predictive values.")] = None,
+    prevalence: PrevalenceOption = None,
     predictor: Annotated[list[str] | None, typer.Option(help="Use only these columns.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A column to leave out.")] = None,
     keep: Annotated[list[str] | None, typer.Option(help="A column to exempt from the leak check.")] = None,
@@ -35,8 +44,8 @@ def command(
     ] = None,
     centre: Annotated[str | None, typer.Option(help="The column that holds the centre.")] = None,
     risk_factor: Annotated[list[str] | None, typer.Option(help="Report the gain over these columns.")] = None,
-    subgroup: Annotated[list[str] | None, typer.Option(help="Report by the levels of these columns.")] = None,
-    source: Annotated[str | None, typer.Option(help="The software and layer behind the strain.")] = None,
+    subgroup: SubgroupOption = None,
+    source: SourceOption = None,
     scheme: Scheme = "cross-fit",
     block_pca: Annotated[bool, typer.Option(help="Reduce blocks of segments to their components.")] = True,
     anatomy: Annotated[bool, typer.Option(help="Add the worst segment, territory and contrast.")] = False,

@@ -64,7 +64,7 @@ def _in_the_models_codes(
         table = table.rename(columns={name: item.name})
         answer = answers.get(question.id)
         if ask and answer not in question.options:
-            raise OpenQuestion(question)
+            raise OpenQuestion(question, "the answers")
         if answer == REVERSED:
             first, second = item.bare_codes
             numbers = pd.Series(read_numbers(table[item.name]), table.index)

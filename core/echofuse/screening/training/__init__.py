@@ -14,7 +14,7 @@ from echofuse.screening.data.subgroups import MAX_GROUPS, group_names, subgroup_
 from echofuse.screening.fitting.stack import Recipe, Rows
 from echofuse.screening.model.declining import learn_limits
 from echofuse.screening.model.stack import Model, Screener, Stack, by_input
-from echofuse.screening.plan import TrainingPlan
+from echofuse.screening.plan import TrainingPlan, check_prevalence
 from echofuse.screening.results import Input, ModelCard
 from echofuse.screening.training.preparation import Prepared, check_apart, prepare
 from echofuse.screening.validation.external import ExternalCohort
@@ -153,8 +153,7 @@ def _card(
 
 
 def _method(plan: TrainingPlan, cohort: Prepared, *, has_external: bool) -> str:
-    if plan.prevalence is not None and not 0 < plan.prevalence < 1:
-        raise InputError("The prevalence must lie between 0 and 1, such as 0.2.")
+    check_prevalence(plan.prevalence)
     if not (2 <= plan.folds <= 20 and 1 <= plan.repeats <= 20 and 0.05 <= plan.sealed_share <= 0.5):
         raise InputError("Use 2 to 20 folds and 1 to 20 repeats, and seal 0.05 to 0.5 of the patients.")
     healthy, diseased = count_patients(cohort.rows.y, cohort.rows.patients)

@@ -57,7 +57,7 @@ class ExternalCohort:
         uploaded, choices = uploaded.rename(columns=str), choices or MappingChoices()
         outcome = find_column(uploaded, outcome)
         choices = replace(choices, columns=choices.columns | {outcome: None})
-        table, mapping = standardise_for(uploaded, inputs, choices, ask_codes=False)
+        table, mapping = standardise_for(uploaded, inputs, choices)
         labels = binary_outcome(table[mapping.standard_name(outcome)], positive)
         known = ~np.isnan(labels.diseased)
         table, y = table[known].reset_index(drop=True), labels.diseased[known]
@@ -72,11 +72,6 @@ class ExternalCohort:
             notes.append(f"External rows without an outcome were skipped: {(~known).sum()}.")
         if encoded.absent:
             notes.append(f"The external table lacks these, which were imputed: {', '.join(encoded.absent)}.")
-        unasked = [q.id for item in inputs if (q := item.code_question) and q.id not in choices.answers]
-        if unasked:
-            notes.append(
-                f"External codes are taken to be those of training. If not, answer {', '.join(unasked)}."
-            )
         patients = number_patients(patient_labels(table, mapping.roles, y), encoded.values, y)
         intake = Intake(len(known), len(known) - len(y), len(np.unique(patients)))
         return cls(table, mapping.roles, labels.positive, y, encoded, patients, tuple(notes), intake)

@@ -24,7 +24,7 @@ def run(job: JobContext, params: TrainParams) -> TrainingResult:
         params.plan(),
         choices=job.choices(params.dataset_id),
         external=job.table(external) if external else None,
-        external_choices=job.choices(external) if external else None,
+        external_choices=job.choices(external).answering(params.answers) if external else None,
         memory_mb=job.db.settings.job_memory_mb,
         progress=job.progress,
     )

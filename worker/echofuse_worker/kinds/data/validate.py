@@ -1,6 +1,6 @@
 """Judge a stored model on a new cohort."""
 
-from echofuse.screening.validate import recalibrate, validate
+from echofuse.screening.validate import Trial
 from echofuse_backend.data.kinds.validate import KIND, ValidateParams, ValidateResult
 from echofuse_backend.data.screeners.screening import load
 from echofuse_backend.data.screeners.service import get_model, store_model
@@ -11,19 +11,18 @@ from echofuse_worker.implementations import runs
 @runs(KIND)
 def run(job: JobContext, params: ValidateParams) -> ValidateResult:
     row = get_model(job.db, job.user, params.model_id)
-    given = load(job.db, row), job.table(params.dataset_id), params.outcome
-    choices = job.choices(params.dataset_id).answering(params.answers)
-    found = validate(
-        *given,
+    trial = Trial(
+        load(job.db, row),
+        job.table(params.dataset_id),
+        params.outcome,
         positive=params.positive,
-        choices=choices,
+        choices=job.choices(params.dataset_id).answering(params.answers),
         source=params.source,
-        subgroups=params.subgroups,
-        prevalence=params.prevalence,
     )
+    found = trial.validate(subgroups=params.subgroups, prevalence=params.prevalence)
     new_id = None
     if params.recalibrate:
-        suited = recalibrate(*given, positive=params.positive, choices=choices, source=params.source)
+        suited = trial.recalibrate()
         new_id = store_model(
             job.db, job.user, suited, name=row.name, job_id=job.id, shared_dataset_id=row.shared_dataset_id
         ).id
