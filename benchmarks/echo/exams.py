@@ -9,7 +9,6 @@ Apical loops are simulated, and the other views are the teaching clips. Wall tim
 """
 
 import io
-import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -27,11 +26,10 @@ import imagecodecs
 import numpy as np
 import psutil
 import typer
-from playwright.sync_api import sync_playwright
 from pydicom import Dataset, uid
 
 from benchmarks.harness import print_table, real_data
-from benchmarks.service.workspace import signed_in
+from benchmarks.interfaces.ways import signed_in_pages
 from echofuse.archive.clips import survey, trace_clip
 from echofuse.archive.journal import open_journal
 from echofuse.archive.run import Outputs, method
@@ -162,7 +160,7 @@ def exam() -> None:
                 "study_id"
             ]
             while client.get(f"/api/v1/studies/{study}/progress").json()["tracing"]:
-                time.sleep(0.5)
+                time.sleep(0.25)
         found = client.get(f"/api/v1/studies/{study}").json()
     print_table(
         "An exam of 60 clips",
@@ -217,12 +215,14 @@ def archive_memory(largest: int = 10_000) -> None:
 @app.command()
 def review(loops: int = 20, look_s: float = 1.0) -> None:
     """In Chromium: the wait from the key that accepts one tracing until the next can be decided."""
-    with TemporaryDirectory() as folder, LiveServer(folder) as server, sync_playwright() as driver:
-        client = server.client("clinician")
+    with (
+        TemporaryDirectory() as folder,
+        LiveServer(folder) as server,
+        signed_in_pages(server, {"reader": "clinician"}, Path(folder)) as pages,
+    ):
+        client, page = server.client("clinician"), pages["reader"]
         for patient in range(loops):  # each is traced as another view than it shows, and so is in doubt
             add_view(client, "a2c", clip(apical("a4c"), patient))
-        chromium = driver.chromium.launch(executable_path=shutil.which("chromium-headless-shell"))
-        page = signed_in(chromium, server).new_page()
         page.goto("/review")
         waits = []
         for done in range(loops):
