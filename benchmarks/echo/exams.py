@@ -3,7 +3,6 @@
     python -m benchmarks.echo.exams exam
     python -m benchmarks.echo.exams archive --studies 20
     python -m benchmarks.echo.exams archive-memory
-    python -m benchmarks.echo.exams review
 
 Apical loops are simulated, and the other views are the teaching clips. Wall times need a quiet machine.
 """
@@ -29,7 +28,6 @@ import typer
 from pydicom import Dataset, uid
 
 from benchmarks.harness import print_table, real_data
-from benchmarks.interfaces.ways import signed_in_pages
 from echofuse.archive.clips import survey, trace_clip
 from echofuse.archive.journal import open_journal
 from echofuse.archive.run import Outputs, method
@@ -38,13 +36,10 @@ from echofuse.domain.views import VIEWS, View
 from echofuse.readers.loops import read_loop
 from echofuse.simulate.phantom import simulate_phantom
 from tests.readers.loops.files import FRAMES, dicom, region, zipped
-from tests.service.clinic.samples import add_view
 from tests.service.live import LiveServer
 
 WIDTH, HEIGHT = 800, 600
 SCREEN = (0, 0, WIDTH - 1, HEIGHT - 1)
-_CAN_DECIDE = """(count) => document.querySelector("[data-left]").textContent.endsWith(count)
-  && !document.querySelector("[data-decide=accept]").disabled"""
 app = typer.Typer()
 
 
@@ -210,32 +205,6 @@ def archive_memory(largest: int = 10_000) -> None:
             cost = run_archive(root, outputs.table)
         rows.append([studies, cost.cpu_s, cost.peak_mb])
     print_table("An archive that is traced already", ["Studies", "CPU seconds", "Peak MB"], rows)
-
-
-@app.command()
-def review(loops: int = 20, look_s: float = 1.0) -> None:
-    """In Chromium: the wait from the key that accepts one tracing until the next can be decided."""
-    with (
-        TemporaryDirectory() as folder,
-        LiveServer(folder) as server,
-        signed_in_pages(server, {"reader": "clinician"}, Path(folder)) as pages,
-    ):
-        client, page = server.client("clinician"), pages["reader"]
-        for patient in range(loops):  # each is traced as another view than it shows, and so is in doubt
-            add_view(client, "a2c", clip(apical("a4c"), patient))
-        page.goto("/review")
-        waits = []
-        for done in range(loops):
-            page.wait_for_function(_CAN_DECIDE, arg=f" {done} done")
-            waits.append(page.evaluate("() => performance.now() - (window.pressed ?? 0)") / 1000)
-            page.wait_for_timeout(1000 * look_s)
-            page.evaluate("() => { window.pressed = performance.now(); }")
-            page.keyboard.press("a")
-    print_table(
-        "The review queue, in seconds",
-        ["Tracings", "Opening", "Median wait", "Longest wait"],
-        [[loops, waits[0], float(np.median(waits[1:])), max(waits[1:])]],
-    )
 
 
 if __name__ == "__main__":
