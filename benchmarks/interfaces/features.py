@@ -17,7 +17,7 @@ from echofuse.screening.model.storage import from_bytes
 from echofuse.screening.plan import TrainingPlan
 from echofuse.screening.screen import screen
 from echofuse.screening.training import train
-from echofuse.screening.validate import validate
+from echofuse.screening.validate import Trial
 from echofuse.simulate.cohort import simulate_cohort
 from echofuse.simulate.phantom import simulate_phantom
 from echofuse.transport.comparison import compare_groups
@@ -125,7 +125,7 @@ _ALL = [
         "validate",
         "rows",
         (100, 424, 4240),
-        lambda tables, folder: validate(_model(folder), tables[0], "chd"),
+        lambda tables, folder: Trial(_model(folder), tables[0], "chd").validate(),
         {"outcome": "chd"},
         ["validate", "--model", MODEL_FILE, "--outcome", "chd"],
     ),

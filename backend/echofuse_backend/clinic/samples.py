@@ -36,9 +36,10 @@ _phantom = partial(simulate_phantom, beats=1.2, fps=40)
 
 
 def file_first_samples(db: Db, clinician: User, researcher: User) -> None:
-    """The real loop, and a whole exam: three views of a heart with a weak wall."""
-    loops = thread_map(lambda view: _phantom(view, strain=-23, weak=WEAK_SEGMENTS).loop, list(VIEW_NAMES))
-    exam = _exam(loops, 1, "Whole exam", "male")
+    """The real loop, and a whole exam: three views of a heart with a weak wall, and a poorer take of one."""
+    heart = partial(_phantom, strain=-23, weak=WEAK_SEGMENTS)
+    takes = [*(partial(heart, view) for view in VIEW_NAMES), partial(heart, "a4c", speckle_life_ms=40)]
+    exam = _exam(thread_map(lambda take: take().loop, takes), 1, "Whole exam", "male")
     file_exam(db, clinician, [_real_loop()])
     risks = RiskFactors(
         hypertension=True, diabetes=False, hyperlipidemia=True, smoking=True, family_history=False

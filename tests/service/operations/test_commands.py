@@ -132,5 +132,8 @@ def test_the_demo_has_something_to_show_each_role(tmp_path):
         assert all(model["simulated"] for model in clinician.get("/api/v1/models").json()["items"])
         studies = clinician.get("/api/v1/studies").json()["items"]
         assert [study["simulated"] for study in studies] == [True] * 6 + [False]
+        exam = next(study for study in studies if "Whole exam" in study["name"])
+        exam = clinician.get(f"/api/v1/studies/{exam['id']}").json()
+        assert (len(exam["loops"]), len(exam["proposed"]), exam["status"]) == (4, 3, "ready")
         assert clinician.get("/api/v1/review").json()["total"] >= 2
         assert researcher.get("/api/v1/datasets").json()["items"][0]["simulated"]

@@ -170,8 +170,8 @@ def _validation_facts(report: ValidationReport, threshold: float) -> list[Fact]:
 
 
 def _calibration_fact(name: str, value: float, span: tuple[float, float] | None, ideal: int) -> Fact:
-    note = "{:.2f} to {:.2f}; ".format(*span) if span else ""
-    return Fact(f"Calibration {name}", f"{value:.2f}", note=f"{note}ideally {ideal}")
+    note = "{:z.2f} to {:z.2f}; ".format(*span) if span else ""
+    return Fact(f"Calibration {name}", f"{value:z.2f}", note=f"{note}ideally {ideal}")
 
 
 def _fact(label: str, estimate: Estimate | None, spec: str, note: str = "") -> Fact:
