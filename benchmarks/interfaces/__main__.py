@@ -76,13 +76,14 @@ class _Bench:
         return ids
 
     def row(self, feature: Feature, sizes: tuple[int, ...]) -> list[object]:
-        """The library and the worker are warmed on another small input. Memory is the largest process's."""
+        """All but the command are warmed on another small input. Memory is the largest process's."""
         rest_model, page_model = self.models if feature.needs_model else ("", "")
         by_rest = partial(ways.by_rest, self.clients[0], feature, model_id=rest_model)
         page = self.pages["clinician" if feature.kind == "trace" else "page"]
         by_page = partial(ways.by_page, page, self.clients[1], feature, model_id=page_model)
         feature.call(other := feature.draw(sizes[0], self.seed + 100, self.folder))
-        by_rest(other)
+        by_page(other)
+        page.goto("about:blank")
 
         library, commands, rest, pages, added = [], [], [], [], []
         for size in sizes:

@@ -93,8 +93,8 @@ on("click", "[data-tick]", (button) => {
 // A browser cannot point at a faulty field that is folded away.
 form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 form.addEventListener("input", refresh);
-// Plotly loads while the form is filled in, and so is ready for the result. Back then finds the same settings.
-expectFigures();
+// The result shows in place, with the Plotly that loaded while the form was filled in. Back finds the same settings.
+addEventListener("pageshow", () => setTimeout(expectFigures));
 form.dataset.inPlace = "true";
 form.addEventListener("done", ({ detail: job }) => history.replaceState(null, "", `?like=${job.id}`));
 
