@@ -1,4 +1,4 @@
-"""How long lists take on a site with 10,000 three-view studies. Run it on a quiet machine.
+"""How long lists take on a site with many three-view studies.
 
 python -m benchmarks.service.lists
 """
@@ -6,9 +6,10 @@ python -m benchmarks.service.lists
 import random
 from collections.abc import Iterator
 from datetime import date, timedelta
-from statistics import median
+from functools import partial
+from itertools import batched
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 from sqlalchemy import insert, select
@@ -22,6 +23,7 @@ from tests.service.clinic.samples import add_view
 from tests.service.live import LiveServer
 
 REQUESTS = 10
+TABLES = Base.metadata.tables
 NAMES = ("adams", "baker", "chen", "diaz", "evans", "fischer", "garcia", "haddad", "ito", "jones")
 COPIED = (
     "patients",
@@ -49,64 +51,72 @@ LISTS = {
 }
 
 
-def multiply(site: Site, patients: int) -> None:
-    """Copy every row of the site's one traced study for each further patient. The copies share its files."""
-    tables = Base.metadata.tables
-    rng = random.Random(0)
-    with site.transaction() as db:
-        originals = {name: db.execute(select(tables[name])).mappings().all() for name in COPIED}
-        ids = {row["id"] for rows in originals.values() for row in rows if "id" in row}
+class Copies:
+    """Every row of the site's one traced study, again for each further patient. They share its files."""
 
-        def copies(number: int) -> dict[str, list[dict[str, Any]]]:
-            fresh, ago = {old: new_id() for old in ids}, timedelta(hours=number + 48)
-            name = f"{rng.choice(NAMES)} simulated"
-            own = {
-                "patients": {
-                    "name": name.title(),
-                    "record_number": str(number),
-                    "record_key": str(number),
-                    "search_text": f"{name} {number}",
-                },
-                "studies": {"status": rng.choice(["signed", "ready"]), "study_date": date.today() - ago},
-                "jobs": {"result": None, "claim": None},
-            }
-            return {
-                table: [
-                    {
-                        key: fresh.get(value, value) if isinstance(value, str) else value
-                        for key, value in row.items()
-                    }
-                    | {key: row[key] - ago for key in ("created_at", "finished_at") if key in row}
-                    | own.get(table, {})
-                    for row in rows
-                ]
-                for table, rows in originals.items()
-            }
+    def __init__(self, site: Site) -> None:
+        self._site, self._rng = site, random.Random(0)
+        with site.transaction() as db:
+            self._originals = {name: db.execute(select(TABLES[name])).mappings().all() for name in COPIED}
+        self._ids = {row["id"] for rows in self._originals.values() for row in rows if "id" in row}
 
-        for first in range(1, patients, 500):
-            batch = [copies(number) for number in range(first, min(first + 500, patients))]
-            for name in COPIED:
-                db.execute(insert(tables[name]), [row for rows in batch for row in rows[name]])
+    def add(self, numbers: range) -> None:
+        with self._site.transaction() as db:
+            for some in batched(numbers, 500, strict=False):
+                batch = [self._rows(number) for number in some]
+                for name in COPIED:
+                    db.execute(insert(TABLES[name]), [row for rows in batch for row in rows[name]])
+
+    def _rows(self, number: int) -> dict[str, list[dict[str, Any]]]:
+        fresh, ago = {old: new_id() for old in self._ids}, timedelta(hours=number + 48)
+        name = f"{self._rng.choice(NAMES)} simulated"
+        own = {
+            "patients": {
+                "name": name.title(),
+                "record_number": str(number),
+                "record_key": str(number),
+                "search_text": f"{name} {number}",
+            },
+            "studies": {"status": self._rng.choice(["signed", "ready"]), "study_date": date.today() - ago},
+            "jobs": {"result": None, "claim": None},
+        }
+        return {
+            table: [
+                {
+                    key: fresh.get(value, value) if isinstance(value, str) else value
+                    for key, value in row.items()
+                }
+                | {key: row[key] - ago for key in ("created_at", "finished_at") if key in row}
+                | own.get(table, {})
+                for row in rows
+            ]
+            for table, rows in self._originals.items()
+        }
 
 
-def list_times(server: LiveServer, patients: int) -> Iterator[list[object]]:
+def list_times(server: LiveServer, patients: int) -> Iterator[int]:
+    """Milliseconds of the web server's processor time, in which SQLite runs too."""
     clients = {role: server.client(role) for role in ("clinician", "admin")}
-    for label, (role, path, form) in LISTS.items():
+    (web,) = server.process.family()
+    for role, path, form in LISTS.values():
         url = path.format(last=max(patients - 50, 0))
-        method = "POST" if form else "GET"
-        answers = [clients[role].request(method, url, data=form) for _ in range(REQUESTS + 1)]
-        first, *later = (1000 * answer.raise_for_status().elapsed.total_seconds() for answer in answers)
-        yield [label, round(first), round(median(later)), round(max(later))]
+        ask = partial(clients[role].request, "POST" if form else "GET", url, data=form)
+        ask().raise_for_status()
+        before = sum(web.cpu_times()[:2])
+        for _ in range(REQUESTS):
+            ask().raise_for_status()
+        yield round(1000 * (sum(web.cpu_times()[:2]) - before) / REQUESTS)
 
 
-def main(patients: Annotated[int, typer.Option(min=1)] = 10_000) -> None:
-    with TemporaryDirectory() as folder, LiveServer(folder) as server:
-        clinician = server.client("clinician")
+def main(patients: int = 10_000) -> None:
+    with TemporaryDirectory() as folder, LiveServer(folder, worker=False) as server:
+        worker, clinician = server.launch("worker"), server.client("clinician")
         for view in VIEW_NAMES:
             add_view(clinician, view, simulate_phantom(view, beats=1, fps=25).to_dicom(patient_id="P"))
-        multiply(server.site, patients)
-        header = ["", "First (ms)", "Median after (ms)", "Slowest after (ms)"]
-        print_table(f"Lists, with {patients:,} patients", header, list_times(server, patients))
+        worker.stop()
+        Copies(server.site).add(range(1, patients))
+        rows = zip(LISTS, list_times(server, patients), strict=True)
+        print_table(f"A page of 50, among {patients:,} studies", ["", "Processor time (ms)"], rows)
 
 
 if __name__ == "__main__":
