@@ -1,4 +1,4 @@
-"""How long lists take on a site with many three-view studies.
+"""How long lists take on a site with many patients, who have three studies each.
 
 python -m benchmarks.service.lists
 """
@@ -22,7 +22,7 @@ from echofuse_backend.platform.site import Site
 from tests.service.clinic.samples import add_view
 from tests.service.live import LiveServer
 
-REQUESTS = 10
+REQUESTS = 4
 TABLES = Base.metadata.tables
 NAMES = ("adams", "baker", "chen", "diaz", "evans", "fischer", "garcia", "haddad", "ito", "jones")
 COPIED = (
@@ -52,7 +52,7 @@ LISTS = {
 
 
 class Copies:
-    """Every row of the site's one traced study, again for each further patient. They share its files."""
+    """Every row of the site's one patient, again for each further patient. They share its files."""
 
     def __init__(self, site: Site) -> None:
         self._site, self._rng = site, random.Random(0)
@@ -116,7 +116,7 @@ def main(patients: int = 10_000) -> None:
         worker.stop()
         Copies(server.site).add(range(1, patients))
         rows = zip(LISTS, list_times(server, patients), strict=True)
-        print_table(f"A page of 50, among {patients:,} studies", ["", "Processor time (ms)"], rows)
+        print_table(f"A page of 50, among {patients:,} patients", ["", "Processor time (ms)"], rows)
 
 
 if __name__ == "__main__":
