@@ -70,7 +70,7 @@ def costs(bench: Bench) -> Iterator[Row]:
             "The upload": stored.file_key,
             "Its frames for the viewer": stored.film_key,
             "Its tracing": first.file_key,
-            "A correction": second.file_key,
+            "A correction that excludes a segment": second.file_key,
         }
         for name, key in keys.items():
             yield name, f"{db.get(StoredFile, key).size / 1000:,.0f} kB"

@@ -8,7 +8,6 @@ from pkgutil import walk_packages
 from typing import Any
 
 from echofuse_backend.jobs.kind import JobKind, JobParams
-from echofuse_worker import kinds
 from echofuse_worker.context import JobContext
 
 type Run[Params, Result] = Callable[[JobContext, Params], Result]
@@ -54,4 +53,5 @@ def implementation(kind: str) -> Implementation:
 
 @cache
 def _modules() -> list[str]:
+    kinds = import_module("echofuse_worker.kinds")  # by name, since its modules import this one
     return [module.name for module in walk_packages(kinds.__path__, f"{kinds.__name__}.")]
