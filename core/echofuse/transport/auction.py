@@ -15,6 +15,7 @@ from echofuse.transport.shortlist import (
     cheapest,
     cost_to,
     kernel,
+    lower,
     price_row,
     renew,
     shortlists,
@@ -25,11 +26,10 @@ _LIST_LENGTH = 12
 _MAX_RISES = 40
 
 
-def solve_assignment(a: Floats, b: Floats, *, alike: bool = False) -> tuple[Ints, Floats]:
+def solve_assignment(a: Floats, b: Floats) -> tuple[Ints, Floats]:
     """Return the cheapest matching of two or more points, and the columns' prices that prove it cheapest.
 
-    `alike` says that both come from one distribution. It, and the budgets and steps here, decide
-    only the speed: the last stage is exact from any prices.
+    Budgets and steps here decide only the speed: the last stage is exact from any prices.
     """
     n = len(a)
     a_axes, b_axes = np.ascontiguousarray(a.T), np.ascontiguousarray(b.T)
@@ -41,11 +41,10 @@ def solve_assignment(a: Floats, b: Floats, *, alike: bool = False) -> tuple[Ints
     def settles(step: float, bids: int) -> bool:
         return not (_bid(a, b_axes, *state, step, bids) and _offer(b, a_axes, *state, step, n // 2 + 8))
 
-    spread = float(np.sort(bounds - (costs + prices[columns]).min(axis=1))[n // 2])
-    # Between samples that are alike, prices seldom have far to go, and small steps serve nearly everyone.
-    if spread > 0 and not (alike and _bid(a, b_axes, *state, spread / 20, 3 * n) <= n // 25):
-        # Start from the typical spread of a list. Raise the step until everyone is served, and then lower it
-        # again, each time reopening the bids made with more.
+    # Start from the typical spread of a list. Raise the step until everyone is served, which takes long only
+    # where prices have far to go, and then lower it again, each time reopening the bids made with more.
+    spread = float(np.median(bounds - (costs + prices[columns]).min(axis=1)))
+    if spread > 0:
         step = spread
         for rise in range(_MAX_RISES):
             if settles(step, n if rise else 3 * n):
@@ -59,6 +58,38 @@ def solve_assignment(a: Floats, b: Floats, *, alike: bool = False) -> tuple[Ints
     if matching.min() < 0 or not np.isfinite(prices).all():
         raise SolverError("The matching solver left points unmatched.")
     return matching, prices
+
+
+@kernel
+def match_alike(a: Floats, b: Floats) -> Ints:
+    """The cheapest matching of two samples of one distribution, or −1s if they prove unalike.
+
+    Their prices seldom have far to go, so one auction with a small step serves nearly everyone. It is one
+    kernel, so that a permutation test's threads do not queue for Python's lock.
+    """
+    n, d = a.shape
+    a_axes, b_axes = np.empty((d, n)), np.empty((d, n))
+    for axis in range(d):
+        shift = 0.0
+        for i in range(n):
+            shift += (a[i, axis] - b[i, axis]) / n
+        for i in range(n):
+            a_axes[axis, i], b_axes[axis, i] = a[i, axis], b[i, axis] + shift
+    prices, owners, margins = np.full(n, np.inf), np.full(n, -1), np.zeros(n)
+    lower(prices, b_axes, a, margins)
+    for j in range(n):
+        prices[j] = -prices[j]
+    lists = columns, costs, bounds = shortlists(a, b_axes, prices, _LIST_LENGTH)
+    spread = 0.0
+    for i in range(n):
+        best = np.inf
+        for k in range(columns.shape[1]):
+            best = min(best, costs[i, k] + prices[columns[i, k]])
+        spread += (bounds[i] - best) / n
+    if _bid(a, b_axes, prices, lists, owners, margins, spread / 20, 3 * n) > n // 25:
+        return np.full(n, -1)
+    _bid(a, b_axes, prices, lists, owners, margins, 0.0, 4 * n)
+    return _augment(a, b_axes, prices, lists, owners)
 
 
 @kernel

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from echofuse.base.arrays import Bools, Floats, Ints
 from echofuse.base.errors import InputError
-from echofuse.transport.auction import solve_assignment
+from echofuse.transport.auction import match_alike, solve_assignment
 from echofuse.transport.points import as_samples, as_weights, scrambled_ranks
 from echofuse.transport.shortlist import cheapest, kernel
 from echofuse.transport.simplex import solve_transport
@@ -102,8 +102,10 @@ def mutual_images(a: Floats, b: Floats) -> tuple[Floats, Floats]:
 
     For the many shuffles of one checked sample: it takes the two for alike, and gives no potentials.
     """
+    if len(a) == len(b) and a.shape[1] > 1 and (matching := match_alike(a, b)).min() >= 0:
+        return b[matching], a[matching.argsort()]
     masses = _equal_masses(len(a), len(b))
-    rows, columns, flows, _ = _solve(a - _bulk_mean(a), b - _bulk_mean(b), *masses, alike=True)
+    rows, columns, flows, _ = _solve(a - _bulk_mean(a), b - _bulk_mean(b), *masses)
     mass = flows.astype(float)
     return _project(rows, columns, mass, b, len(a)), _project(columns, rows, mass, a, len(b))
 
@@ -112,9 +114,7 @@ def _equal_masses(n: int, m: int) -> tuple[Ints, Ints]:
     return np.full(n, math.lcm(n, m) // n), np.full(m, math.lcm(n, m) // m)
 
 
-def _solve(
-    a: Floats, b: Floats, supply: Ints, demand: Ints, guess: Floats | None = None, *, alike: bool = False
-) -> _Plan:
+def _solve(a: Floats, b: Floats, supply: Ints, demand: Ints, guess: Floats | None = None) -> _Plan:
     varying = _varies(a) & _varies(b)
     if not varying.all():
         # A column that is constant in either sample adds the same to every plan.
@@ -131,7 +131,7 @@ def _solve(
     if _has_many_copies(a) or _has_many_copies(b):
         return _with_copies_merged(a, b, supply, demand, guess)
     if len(a) == len(b) and np.ptp(supply) == np.ptp(demand) == 0:
-        matching, prices = solve_assignment(a, b, alike=alike)
+        matching, prices = solve_assignment(a, b)
         return np.arange(len(a)), matching, supply, prices
     return _by_simplex(a, b, supply, demand, guess)
 

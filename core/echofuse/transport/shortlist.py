@@ -141,13 +141,14 @@ def shortlists(a: Floats, axes: Floats, prices: Floats, length: int) -> Lists:
 def cheapest(a: Floats, b: Floats, prices: Floats) -> Floats:
     """Each row's lowest cost plus price: the c-transform of the prices."""
     lowest = np.full(len(a), np.inf)
-    _lower(lowest, np.ascontiguousarray(a.T), b, prices, np.zeros(len(a)), np.empty(len(a)))
+    lower(lowest, np.ascontiguousarray(a.T), b, prices)
     return lowest
 
 
 @kernel
-def _lower(lowest: Floats, axes: Floats, b: Floats, prices: Floats, zeros: Floats, costs: Floats) -> None:
-    """A column at a time, so that the minima vectorise."""
+def lower(lowest: Floats, axes: Floats, b: Floats, prices: Floats) -> None:
+    """Bring `lowest` down to each row's least cost plus price: a column at a time, so that it vectorises."""
+    zeros, costs = np.zeros(len(lowest)), np.empty(len(lowest))
     for j in range(len(b)):
         price_row(b[j], axes, zeros, costs)
         price = prices[j]
