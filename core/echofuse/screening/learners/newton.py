@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import cholesky, lapack
 
-from echofuse.base.arrays import Floats
+from echofuse.base.arrays import Floats, Ints
 
 _CELLS_AT_ONCE = 2_000_000
 _COSTLY_PRODUCTS = 50_000_000
@@ -91,7 +92,7 @@ def newton(x: Floats, y: Floats, loss: Loss, penalty: Floats | float, start: Fit
         if factor is None:
             factor = _factor(information, ridge)
         descent = -(gradient.astype(x.dtype) @ x + ridge * beta)
-        step = lapack.dpotrs(factor.T, descent)[0]
+        step = lapack.dpotrs(factor, descent, lower=True)[0]
         promised, along = float(descent @ step), x @ step.astype(x.dtype)
         for size in _STEP_SIZES:
             moved = beta + size * step, scores + size * along
@@ -111,19 +112,22 @@ def newton(x: Floats, y: Floats, loss: Loss, penalty: Floats | float, start: Fit
 def _information(x: Floats, curvature: Floats) -> Floats:
     """Σ curvatureᵢ xᵢxᵢᵀ. A large one is rough, and its diagonal outweighs the rounding."""
     precision = np.float32 if x.size > _CELLS_AT_ONCE else x.dtype.type
-    total = np.zeros((x.shape[1], x.shape[1]))
-    for some in np.array_split(np.flatnonzero(curvature > 1e-10), 1 + x.size // _CELLS_AT_ONCE):
+
+    def part(some: Ints) -> Floats:
         rows = x[some].astype(precision, copy=False)
         rows *= np.sqrt(curvature[some], dtype=precision)[:, None]
-        total += rows.T @ rows
+        return rows.T @ rows
+
+    batches = np.array_split(np.flatnonzero(curvature > 1e-10), 1 + x.size // _CELLS_AT_ONCE)
+    total = reduce(partial(np.add, dtype=float), map(part, batches))
     total.flat[:: len(total) + 1] *= 1 + 100 * np.finfo(precision).eps
     return total
 
 
 def _factor(information: Floats, ridge: Floats) -> Floats:
-    hessian = information.copy()
+    hessian = information.astype(float)
     hessian.flat[:: len(ridge) + 1] += ridge if information[-1, -1] else np.maximum(ridge, 1)
-    return np.linalg.cholesky(hessian)
+    return cholesky(hessian.T, lower=True, overwrite_a=True, check_finite=False)
 
 
 def best_evidence(x: Floats, y: Floats, penalties: Iterable[float]) -> Fit:
