@@ -33,12 +33,19 @@ def ties_rows(keys: Ints, witnesses: Floats) -> bool:
     if min(same.sum(), (~same).sum()) < _FEWEST_PAIRS:
         return False
 
-    def differences(places: Ints, others: Ints) -> pd.DataFrame:
-        return pd.DataFrame(np.abs(witnesses[order[places]] - witnesses[order[others]]))
+    def differences(places: Ints, others: Ints) -> tuple[Floats, Floats, Ints]:
+        """Each witness's mean absolute difference, that mean's variance, and the pairs behind it."""
+        gaps = np.abs(witnesses[order[places]] - witnesses[order[others]])
+        pairs = np.count_nonzero(~np.isnan(gaps), axis=0)
+        count = np.where(pairs > 1, pairs, np.nan)
+        mean = np.nansum(gaps, axis=0) / count
+        return mean, np.nansum((gaps - mean) ** 2, axis=0) / (count * (count - 1)), pairs
 
     inside, across = (rng.permutation(np.flatnonzero(side))[:_MOST_PAIRS] for side in (same, ~same))
-    within, between = differences(inside, inside + 1), differences(across, across + 1)
-    strangers = differences(across, rng.integers(len(order), size=len(across))).mean()
-    error = np.sqrt(within.sem() ** 2 + between.sem() ** 2)
-    is_clear = (between.mean() - within.mean() > 4.5 * error) & (within.count() >= _FEWEST_PAIRS)
-    return bool((is_clear & (within.mean() < 0.2 * between.mean()) & (between.mean() > strangers / 2)).any())
+    within, within_variance, pairs = differences(inside, inside + 1)
+    between, between_variance, _ = differences(across, across + 1)
+    strangers = differences(across, rng.integers(len(order), size=len(across)))[0]
+    is_clear = (between - within > 4.5 * np.sqrt(within_variance + between_variance)) & (
+        pairs >= _FEWEST_PAIRS
+    )
+    return bool((is_clear & (within < 0.2 * between) & (between > strangers / 2)).any())

@@ -133,11 +133,16 @@ def _shifts_to(strata: Strata, areas: Floats) -> Floats:
     """What must be taken from the diseased patients' values to bring the AUC down to each of these."""
     span = float(np.ptp(np.concatenate([*strata.cases, *strata.controls]))) or 1.0
     low, high = np.full(len(areas), -1.01 * span), np.full(len(areas), 1.01 * span)
+    # Measurements are rounded, so their distinct values are few however many the patients.
+    tallies = [
+        (controls, distinct, weight * counts / (len(cases) * len(controls)))
+        for weight, (cases, controls) in zip(strata.weights, strata.pairs, strict=True)
+        for distinct, counts in [np.unique(cases, return_counts=True)]
+    ]
     for _ in range(44):
         middle = (low + high) / 2
         left = sum(
-            weight * np.searchsorted(controls, cases - middle[:, None]).mean(axis=1) / len(controls)
-            for weight, (cases, controls) in zip(strata.weights, strata.pairs, strict=True)
+            controls.searchsorted(cases - middle[:, None]) @ shares for controls, cases, shares in tallies
         )
         low, high = np.where(left > areas, middle, low), np.where(left > areas, high, middle)
     return high.round(10 - int(np.ceil(np.log10(span)))) + 0.0
