@@ -48,17 +48,29 @@ def errors() -> Rows:
         yield [name, *(f"{error:.3f}" for error in by_dimension.mean(axis=0)), ratios]
 
 
+def with_true_potentials(model: MapModel, a: Floats, sources_of_b: Floats) -> float:
+    """The dual's value on the samples, at the true potentials: for large n, the best unbiased estimate."""
+    nodes, weights = np.polynomial.legendre.leggauss(8)
+
+    def brenier(x: Floats) -> Floats:
+        return weights @ np.array([np.vecdot(model.push((1 + node) / 2 * x), x) for node in nodes]) / 2
+
+    b = model.push(sources_of_b)
+    conjugate = np.vecdot(sources_of_b, b) - brenier(sources_of_b)
+    return float(np.mean(np.vecdot(a, a) - 2 * brenier(a)) + np.mean(np.vecdot(b, b) - 2 * conjugate))
+
+
 def noise() -> Rows:
-    """The standard error is the efficient one, so an unbiased estimate errs by at least √(2/π) of it."""
     rng = np.random.default_rng(2030)
     for name in ("uniform", "normal II", "radial"):
-        fits = [
-            ef.SmoothedMongeMap().fit(*MODELS[name].sample(1000, 6, rng)) for _ in range(NOISE_REPLICATES)
-        ]
-        estimates = [(fit.squared_distance_, fit.empirical_distance_**2) for fit in fits]
-        ours, plain = np.abs(np.array(estimates) - MODELS[name].squared_distance(6)).mean(axis=0)
-        floor = np.sqrt(2 / np.pi) * np.mean([fit.squared_standard_error_ for fit in fits])
-        yield [name, f"{ours / plain:.2f}", f"{floor / plain:.2f}"]
+        model, estimates = MODELS[name], []
+        for _ in range(NOISE_REPLICATES):
+            a, sources = model.source(rng, (1000, 6)), model.source(rng, (1000, 6))
+            fit = ef.SmoothedMongeMap().fit(a, model.push(sources))
+            oracle = with_true_potentials(model, a, sources)
+            estimates.append((fit.squared_distance_, oracle, fit.empirical_distance_**2))
+        *errors, plain = np.abs(np.array(estimates) - model.squared_distance(6)).mean(axis=0)
+        yield [name, *(f"{error / plain:.2f}" for error in errors)]
 
 
 def coverage() -> Rows:
@@ -97,7 +109,7 @@ if __name__ == "__main__":
             ),
             noise: (
                 f"Error over plain matching's at d = 6, in {NOISE_REPLICATES} replicates",
-                ["Model", "SMM", "Sampling noise alone"],
+                ["Model", "SMM", "Knowing the true potentials"],
             ),
             coverage: (
                 f"The standard error of W2, over {INTERVALS} replicates",
