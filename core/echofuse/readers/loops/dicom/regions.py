@@ -127,7 +127,8 @@ def _moving_tissue(frames: Pixels, box: Box) -> Bools:
     # Opening removes an ECG and a running clock, and closing first keeps dim tissue whole.
     solid = cv2.morphologyEx(changing, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((max(solid.shape) // 50 | 1,) * 2, np.uint8))
-    count, parts = cv2.connectedComponents(solid)
+    count, labels = cv2.connectedComponents(solid)
+    parts = np.asarray(labels, np.int32)
     left, top, right, bottom = box
     in_box = np.bincount(parts[top:bottom, left:right].ravel(), minlength=count) > 0
     return in_box[parts] & solid.view(bool)
