@@ -18,12 +18,13 @@ from tests.service.clients import LiveClient
 from tests.service.live import LiveServer
 
 PARTS = ["install", "waits", *FEATURES]
+SIZES = ["small", "usual", "tenfold"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=PARTS, metavar="PART", help=", ".join(PARTS))
-    parser.add_argument("--sizes", type=int, choices=(1, 2, 3), default=3, help="how many, from the smallest")
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="new on each run")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
@@ -45,7 +46,10 @@ def main() -> None:
             pages["clinician"].goto("about:blank")
         bench = _Bench(server, pages, folder, options.seed)
         features = (feature for kind, feature in FEATURES.items() if kind in options.parts)
-        rows = (bench.row(feature, feature.sizes[: options.sizes]) for feature in features)
+        rows = (
+            bench.row(feature, [feature.sizes[SIZES.index(name)] for name in options.sizes])
+            for feature in features
+        )
         header = ["Feature", "Sizes", "Library", "Command", "REST", "Page", "Page adds after Run", "MB"]
         print_table("Seconds at each size", header, rows)
 
@@ -75,13 +79,13 @@ class _Bench:
         (self.folder / MODEL_FILE).write_bytes(download.content)
         return ids
 
-    def row(self, feature: Feature, sizes: tuple[int, ...]) -> list[object]:
+    def row(self, feature: Feature, sizes: list[int]) -> list[object]:
         """All but the command are warmed on another small input. Memory is the largest process's."""
         rest_model, page_model = self.models if feature.needs_model else ("", "")
         by_rest = partial(ways.by_rest, self.clients[0], feature, model_id=rest_model)
         page = self.pages["clinician" if feature.kind == "trace" else "page"]
         by_page = partial(ways.by_page, page, self.clients[1], feature, model_id=page_model)
-        feature.call(other := feature.draw(sizes[0], self.seed + 100, self.folder))
+        feature.call(other := feature.draw(feature.sizes[0], self.seed + 100, self.folder))
         by_page(other)
         page.goto("about:blank")
 
