@@ -27,8 +27,6 @@ from echofuse_backend.platform.schemas import Schema
 
 _TODAYS_SOURCES = sources_in(TRACED_SOURCE, uses_import=False)
 _MEASURED_AGAIN = (func.coalesce(Study.remeasured["method"].as_integer(), 0) == METHOD) & ~Study.uses_import
-_OF_TODAYS_METHOD = ((Study.strain_source == TRACED_SOURCE) & ~Study.uses_import) | _MEASURED_AGAIN
-_NETWORK = func.coalesce(Study.remeasured["network"].as_string(), Study.measurements["network"].as_string())
 
 
 class Cohort(Schema):
@@ -69,7 +67,7 @@ def list_cohorts(db: Db, user: User) -> list[Cohort]:
     ):
         for source in _TODAYS_SOURCES:
             tallies[source, simulated][outcome] += count
-    networks = select(Study.simulated, func.count(_NETWORK.distinct())).where(_OF_TODAYS_METHOD)
+    networks = select(Study.simulated, func.count(Study.network.distinct()))
     mixed = {simulated for simulated, count in db.execute(networks.group_by(Study.simulated)) if count > 1}
     return [
         Cohort(
@@ -116,7 +114,7 @@ def outdated_studies(db: Db, network: str, *, simulated: bool) -> Sequence[str]:
     """The ids of traced studies that have no strain yet by today's method and this network."""
     traced = [traced_source("endo", method) for method in range(1, METHOD + 1)]
     query = select(Study.id).filter_by(simulated=simulated, uses_import=False).order_by(Study.id)
-    behind = ~_OF_TODAYS_METHOD | (network != _NETWORK)
+    behind = ((Study.strain_source != TRACED_SOURCE) & ~_MEASURED_AGAIN) | (Study.network != network)
     return db.scalars(query.where(Study.strain_source.in_(traced), behind)).all()
 
 

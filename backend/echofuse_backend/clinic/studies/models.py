@@ -26,7 +26,10 @@ class Status(StrEnum):
 
 class Study(Record):
     __tablename__ = "studies"
-    __table_args__ = (Index("ix_studies_created_at", "created_at"),)
+    __table_args__ = (
+        Index("ix_studies_created_at", "created_at"),
+        Index("ix_studies_network", "simulated", "network"),
+    )
 
     patient_id: Mapped[str] = mapped_column(ForeignKey("patients.id"), index=True)
     study_date: Mapped[date] = mapped_column(index=True)
@@ -76,6 +79,8 @@ class Study(Record):
     measurements: Mapped[StudyMeasurements | None] = mapped_column(Json(StudyMeasurements), deferred=True)
     remeasured: Mapped[StudyMeasurements | None] = mapped_column(Json(StudyMeasurements), deferred=True)
     """Its loops by a newer method or network, for follow-up and cohorts. Its own reports never show this."""
+    network: Mapped[str | None]
+    """The network behind the traced strain that cohorts take."""
 
     patient: Mapped[Patient] = relationship()
 

@@ -103,14 +103,19 @@ def derive(db: Db, study: Study) -> None:
     study.simulated = any(loop.simulated for loop in loops) or bool(
         imported and imported.measurements.simulated
     )
-    study.strain_source, study.remeasured = source, None
-    study.measurements = measurements
+    study.strain_source, study.measurements = source, measurements
+    set_remeasured(study, None)
     study.gls, study.ef = (measurements.gls, measurements.ef) if measurements else (None, None)
     if not study.uses_import and len(reported(chosen)) < len(chosen):
         study.status = Status.REVIEW
     else:
         study.status = Status.READY if measurements else Status.EMPTY
     db.flush()
+
+
+def set_remeasured(study: Study, again: StudyMeasurements | None) -> None:
+    latest = again or study.measurements
+    study.remeasured, study.network = again, latest.network if latest and not study.uses_import else None
 
 
 def _with_volumes(imported: StudyMeasurements, traced: StudyMeasurements | None) -> StudyMeasurements:

@@ -80,7 +80,7 @@ def _measure_study(db: Db, user: User, study: Study, network: str) -> MeasuredVi
     state.lock(db, study)
     if study.revision != revision + 1:
         return None
-    study.remeasured = again
+    state.set_remeasured(study, again)
     if again:
         state.note(db, user, study, "Measured by today’s method and network, for follow-up and cohorts")
         audit(db, user, "study.measure_again", study)
