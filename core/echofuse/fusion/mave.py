@@ -127,7 +127,8 @@ def tune(x: Floats, y: Floats, basis: Floats, last: Tuning | None = None) -> Tun
     """Cross-validate the link's smoother, unless the `last` tuning was made near this basis."""
     if last and subspace_error(basis, last.basis) <= _RETUNE_AFTER:
         return last
-    return Tuning(basis, *cross_validate(_indices(x, basis), y, _TUNING_ROWS, last and last.smoother))
+    near = last.smoother if last else None
+    return Tuning(basis, *cross_validate(_indices(x, basis), y, _TUNING_ROWS, near))
 
 
 def score(x: Floats, y: Floats, basis: Floats, smoother: Smoother) -> float:

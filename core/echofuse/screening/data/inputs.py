@@ -110,7 +110,7 @@ def table_hash(table: pd.DataFrame) -> str:
     for index in np.flatnonzero(table.dtypes == np.float64).tolist():
         # The same text as `float_format` gives, several times sooner.
         cells = [f"{value:.12g}" if value == value else "" for value in table.iloc[:, index].tolist()]
-        table.isetitem(index, pd.Series(cells, table.index, object))
+        table.isetitem(index, np.array(cells, object))
     return hashlib.sha256(
         table.to_csv(index=False, float_format="%.12g", lineterminator="\n").encode()
     ).hexdigest()

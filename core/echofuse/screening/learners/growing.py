@@ -48,7 +48,7 @@ def grow_tree(
     by_column = np.zeros(width), np.zeros(width, np.int64), np.arange(width)
     by_row = np.empty(len(rows), np.uint32), np.empty(len(rows), np.int64)
     scratch = np.zeros(MAX_BINS, np.int64), *by_row, *by_column
-    grown = _grow(bins, rows, sums, tuple(in_units), seed, scratch, (nodes, spans, steps, fitted))
+    grown = _grow(bins, rows, sums, in_units, seed, scratch, (nodes, spans, steps, fitted))
     return nodes[:grown], steps[:grown]
 
 
@@ -57,7 +57,7 @@ def _grow(
     bins: Ints,
     rows: Ints,
     sums: Ints,
-    rules: tuple[float, ...],
+    rules: Rules,
     seed: int,
     scratch: tuple[Ints, Ints, Ints, Floats, Ints, Ints],
     results: tuple[Ints, Ints, Floats, Floats],
@@ -132,7 +132,7 @@ def _best_cut(histogram: Ints, filled: int, total: int, min_leaf: float, ridge: 
     gradient, curvature = _unpack(total)
     best, cut, passed = 0.0, -1, 0
     while filled:
-        cell = trailing_zeros(filled)  # type: ignore[call-arg]  # Numba passes the first argument
+        cell: int = trailing_zeros(filled)  # type: ignore[call-arg]  # Numba passes one more
         filled &= filled - 1
         passed += histogram[np.uint64(cell)]
         histogram[np.uint64(cell)] = 0

@@ -77,7 +77,6 @@ def newton(x: Floats, y: Floats, loss: Loss, penalty: Floats | float, start: Fit
     beta = np.zeros(x.shape[1]) if start is None else start.coefficients
     # The Hessian only steers the steps, so a costly one serves for as long as they shrink fast.
     is_costly = x.size * x.shape[1] > _COSTLY_PRODUCTS
-    information = start.information if start and is_costly else None
 
     def evaluate(beta: Floats, scores: Floats) -> tuple[float, Floats, Floats]:
         values, gradient, curvature = loss(scores, y)
@@ -85,12 +84,9 @@ def newton(x: Floats, y: Floats, loss: Loss, penalty: Floats | float, start: Fit
 
     scores = (x @ beta.astype(x.dtype)).astype(float)
     objective, gradient, curvature = evaluate(beta, scores)
-    factor, before = None, np.inf
+    information = start.information if start and is_costly else _information(x, curvature)
+    factor, before = _factor(information, ridge), np.inf
     for _ in range(50):
-        if information is None:
-            information, factor = _information(x, curvature), None
-        if factor is None:
-            factor = _factor(information, ridge)
         descent = -(gradient.astype(x.dtype) @ x + ridge * beta)
         step = lapack.dpotrs(factor, descent, lower=True)[0]
         promised, along = float(descent @ step), x @ step.astype(x.dtype)
@@ -101,12 +97,12 @@ def newton(x: Floats, y: Floats, loss: Loss, penalty: Floats | float, start: Fit
                 (beta, scores), (objective, gradient, curvature) = moved, trial
                 break
         if promised < 1e-4 * (1 + objective):
-            return Fit(beta, objective, information, factor)
-        used = information
+            break
         if not (is_costly and size == 1 and promised < before / 4):
-            information = None
+            information = _information(x, curvature)
+            factor = _factor(information, ridge)
         before = promised
-    return Fit(beta, objective, used, factor)
+    return Fit(beta, objective, information, factor)
 
 
 def _information(x: Floats, curvature: Floats) -> Floats:

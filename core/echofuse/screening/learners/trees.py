@@ -54,7 +54,7 @@ def _forest(sample: Sample, *, trees: int, tries: int, weighted: bool) -> Trees:
     rules, fitted = Rules(tries, weighted, 40, min_leaf, ridge=0.0), np.empty(size)
     grown = []
     for seed in sample.rng.integers(2**31, size=trees):
-        counts = np.bincount(sample.rng.integers(size, size=draws), minlength=size)
+        counts = np.bincount(sample.rng.integers(size, size=draws), minlength=size).astype(float)
         rows = np.flatnonzero(counts > 0)
         grown.append(grow_tree(sample.binned[0], rows, counts * sample.y, counts, rules, seed, fitted))
     return _join(grown, sample, scale=1 / trees, bias=0.0, is_vote_share=True)
