@@ -190,7 +190,7 @@ def test_the_contour_passes_through_a_drawn_outline(outlines, part):
     contour = part(contours={12: lines[12]}).contours[12]
     dense = along(lines[12], np.linspace(0, length(lines[12]), 4000))
     assert np.linalg.norm(contour[:, None] - dense, axis=-1).min(axis=1).max() < 0.3
-    np.testing.assert_allclose(contour[[0, -1]], lines[12, [0, -1]], atol=1e-6)
+    np.testing.assert_allclose(contour[[0, -1]], lines[12, [0, -1]].round(2), atol=1e-6)
 
 
 @pytest.mark.parametrize(
