@@ -57,6 +57,11 @@ def test_motion_settles_whether_a_view_is_apical(recognition, traced, chance, hi
     assert is_apical(replace(recognition, apical=chance), outlines, np.ones(8)) == apical
 
 
+def test_the_motion_of_outlines_that_are_guesses_settles_nothing(recognition, traced):
+    outlines = beating(traced, 0.12, 0.01, 0.01)
+    assert not is_apical(replace(recognition, apical=0.8), outlines, np.full(8, 0.2))
+
+
 @pytest.mark.parametrize(
     ("tip", "apex", "expected"),
     [(0.04, 0.01, set()), (0.12, 0.12, {"foreshortened"}), (0.2, 0, {"apex_closes"})],

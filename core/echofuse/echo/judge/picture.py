@@ -18,6 +18,8 @@ from echofuse.echo.shape.contour import length
 CLEAR_EDGE, HOPELESS_EDGE = 0.055, 0.16
 USUAL_DISTANCE, HOPELESS_DISTANCE = 0.2, 0.5
 GOOD_CONFIDENCE, LEAST_CONFIDENCE = 0.6, 0.1
+TELLING_CONFIDENCE = 0.25
+"""Outlines less sure than this move by chance, so their motion does not speak for a view."""
 LIKELY_APICAL, SURELY_APICAL = 0.75, 0.9
 LIKELY_FLAW = 0.3
 MOST_TILT = np.radians(50)
@@ -63,9 +65,10 @@ def is_apical(recognition: Recognition, outlines: Outlines, confidence: Floats |
     if confidence is None:
         return True
     sure, motion = recognition.apical > SURELY_APICAL, long_axis_motion(outlines)
+    border = float(np.median(confidence))
     if motion is None:
-        return sure or (recognition.apical > LIKELY_APICAL and float(np.median(confidence)) > GOOD_CONFIDENCE)
-    return motion.looks_apical or (sure and not motion.belies_apical)
+        return sure or (recognition.apical > LIKELY_APICAL and border > GOOD_CONFIDENCE)
+    return (motion.looks_apical and border > TELLING_CONFIDENCE) or (sure and not motion.belies_apical)
 
 
 def picture_findings(
