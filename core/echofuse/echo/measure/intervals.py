@@ -10,7 +10,7 @@ import numpy as np
 from echofuse.base.arrays import Floats
 from echofuse.echo.track.wall import speckle_seen
 
-_WALL_DOUBT, _APICAL_DOUBT = 2.0, 5.0
+_WALL_DOUBT, _APICAL_DOUBT = 2.5, 5.0
 """What the network's own simulation lacks: errors in where a segment lies, and in when systole ends."""
 _BLIND_DOUBT = 13.0
 """A segment's doubt from its outline alone."""

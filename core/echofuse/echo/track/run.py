@@ -16,6 +16,7 @@ from echofuse.echo.network.session import open_session
 from echofuse.echo.shape.contour import along, piece_lengths, running_total
 from echofuse.echo.shape.smoothing import gaussian_weights
 from echofuse.echo.track.crop import NODES, THICKEST, THINNEST, Crop, respaced
+from echofuse.echo.track.interference import without_interference
 
 NETWORK = Path(__file__).parents[1] / "model" / "tracker.onnx"
 MOST_FRAMES = 28
@@ -67,8 +68,9 @@ def network_inputs(
 ) -> dict[str, np.ndarray]:
     crop = Crop.around(outlines[0])
     wall = np.full(NODES, _USUAL_WALL) if thickness is None else respaced(thickness, NODES, 0) * crop.zoom
+    pictures = np.stack([crop.picture(loop.frames[frame], loop.pixel_size) for frame in frames])
     return {
-        "frames": np.stack([crop.picture(loop.frames[frame], loop.pixel_size) for frame in frames]),
+        "frames": without_interference(pictures),
         "outlines": respaced(crop.into(outlines), NODES).astype(np.float32),
         "thickness": wall.clip(THINNEST, THICKEST).astype(np.float32),
     }

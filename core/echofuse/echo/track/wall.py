@@ -25,7 +25,7 @@ _FAINTEST_SPECKLE = 0.3
 """Of correlation from frame to frame. Nine in ten real segments have more."""
 _RESIDUAL_WIDTH = 1 / 6
 """In systoles. The tracker carries the fast motion, so this blunts no peak."""
-_EQUAL_DOUBT = 4.0
+_EQUAL_DOUBT = 3.0
 """The doubt of the whole line, in strain points, at which tracker and outlines count alike."""
 _MUSCLE = 0.7
 """Of the outlined wall, which takes in the pericardium, as the experts' labels do."""
