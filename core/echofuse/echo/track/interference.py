@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy import fft
 
 from echofuse.base.arrays import Pixels
 
@@ -17,12 +18,12 @@ def without_interference(pictures: Pixels) -> Pixels:
     """Bands are a spike in the spectrum of what changes, where speckle is broad."""
     still = pictures.mean(axis=0, dtype=np.float32)
     sample = pictures[:: -(-len(pictures) // _SAMPLED)]
-    power = (np.abs(np.fft.fftshift(np.fft.fft2(sample - still), axes=(1, 2))) ** 2).mean(axis=0) + 1
-    excess = np.fft.ifftshift(power / np.exp(cv2.blur(np.log(power), (15, 15))))
-    down, across = (np.fft.fftfreq(size) for size in still.shape)
+    power = (np.abs(fft.fftshift(fft.fft2(sample - still), axes=(1, 2))) ** 2).mean(axis=0) + 1
+    excess = fft.ifftshift(power / np.exp(cv2.blur(np.log(power), (15, 15))))
+    down, across = (fft.fftfreq(size) for size in still.shape)
     frequency = np.hypot(down[:, None], across)
     excess[frequency < 1 / _LONGEST_PERIOD] = 1
     if excess.max() < _TELLING:
         return pictures
-    calmed = np.fft.ifft2(np.fft.fft2(pictures - still) * np.minimum(_ALLOWED / excess, 1)).real
+    calmed = fft.ifft2(fft.fft2(pictures - still) * np.minimum(_ALLOWED / excess, 1)).real
     return (still + calmed).round().clip(0, 255).astype(np.uint8)

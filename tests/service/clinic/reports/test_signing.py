@@ -49,7 +49,7 @@ def test_a_screening_leaves_the_draft_with_its_inputs_and_is_marked_with_its_mod
     def screen(**body):
         return ok(clinician.post(f"{url}/screening", json={"model_id": model, **body}))["patients"][0]
 
-    low = screen(other_inputs={"troponin": 5})
+    low = screen(other_inputs={"troponin": 10})
     ok(clinician.patch(url, json={"other_inputs": {"troponin": 16}}))
     assert get(clinician, f"studies/{study}/report")["screening"] is None
     assert screen()["probability"] > low["probability"]
