@@ -95,7 +95,7 @@ def drop_study(page: Page, files: list[Path]) -> float:
 
     def drop() -> None:
         page.locator("#drop input").first.set_input_files(files)
-        _until(page, "#study:not(:has(.loop-tile[data-state=tracing])) [data-curves][drawn]")
+        _until(page, "#study:not(:has(.loop-tile[data-state=tracing])) [data-curves] path")
 
     page.goto("/worklist")
     return timed(drop)[1]

@@ -157,7 +157,7 @@ def browsing(bench: Bench) -> Iterator[Row]:
                 f"{API}{study}/progress",
                 f"/patients/{ok(bench.clinician.get(API + study))['patient_id']}",
             ),
-            *(f"/loops/{loop['id']}/figures", f"{API}/loops/{loop['id']}/tracing"),
+            f"{API}/loops/{loop['id']}/viewer",
             *(f"{API}/loops/{loop['id']}/frames", "/screen", "/jobs"),
         ],
         "researcher": [

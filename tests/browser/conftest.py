@@ -11,6 +11,10 @@ from tests.service.live import LiveServer
 
 WIDTHS = {"phone": 390, "tablet": 820, "wide": 1440}
 PATIENCE_MS = 90_000
+DRAW_FIRST = """async ([figure]) => {
+  figure?.scrollIntoView();
+  while (figure?.isConnected && !figure.matches("[drawn]")) await new Promise(requestAnimationFrame);
+}"""
 REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (\d+)")
 
 
@@ -92,7 +96,8 @@ def check():
 
     def check_page(page, name):
         page.wait_for_load_state()
-        page.locator("plotly-figure:not([drawn]):visible").first.wait_for(state="detached")
+        while (undrawn := page.locator("plotly-figure:not([drawn]):visible")).count():
+            undrawn.evaluate_all(DRAW_FIRST)
         for label, width in WIDTHS.items():
             page.set_viewport_size({"width": width, "height": 900})
             # Figures follow their panel a frame later.

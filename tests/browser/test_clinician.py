@@ -6,7 +6,6 @@ from datetime import date
 import pytest
 
 from tests.browser.steps import press
-from tests.service.clients import wait_until
 from tests.service.clinic.samples import API, beating, get, measured_study, ok, published_model
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright").expect
@@ -37,16 +36,7 @@ def drag_a_handle(page, dx):
 
 
 def pick_on_the_bullseye(page, segment):
-    """Plotly reports a click on the point whose label it shows, and takes up to 50 ms to move that label."""
-    label = page.locator("[data-bullseye] .hovertext", has_text=re.compile(rf"^{segment}\. "))
-
-    def pointing():
-        page.locator("[data-bullseye] .textpoint").nth(segment - 1).hover(force=True)
-        return label.count()
-
-    wait_until(pointing, "the segment's label")
-    page.mouse.down()
-    page.mouse.up()
+    page.locator(f"[data-bullseye] [data-number='{segment}'] text").first.click()
 
 
 def wait_for_version(page, number):
@@ -59,8 +49,8 @@ def test_a_scanners_file_plays_with_its_contour_curves_and_bullseye(visit, real_
     page.goto("/worklist")
     drop(page, real_data / "dicom" / "DIRW0007")
     expect(page.locator(".stage .segment")).to_have_count(6)
-    expect(page.locator("[data-curves] .scatterlayer .trace")).to_have_count(7)
-    expect(page.locator("[data-bullseye]")).to_have_attribute("drawn", "")
+    expect(page.locator("[data-curves] path")).to_have_count(7)
+    expect(page.locator("[data-bullseye] title", has_text=re.compile(r": −\d"))).to_have_count(7)
     expect(page.locator("[data-measure=gls]")).to_contain_text(re.compile(r"−\d\d\.\d"))
     expect(page.locator("[data-measure=edv_ml]")).to_contain_text(re.compile(r"\d+ ml"))
     first = page.locator(".stage .wall").get_attribute("points")
@@ -138,6 +128,14 @@ def test_editing_is_linked_undoable_kept_and_never_overwrites_a_colleague(visit,
     expect(button(page, "9 mid inferoseptal")).to_have_attribute("aria-pressed", "true")
     page.keyboard.press("ArrowRight")
     expect(page.locator("[data-position]")).to_contain_text("2 / ")
+    page.locator("[data-curves] .number").first.click()
+    frame = int(page.locator("[data-position]").inner_text().split()[0]) - 1
+    pointed = get(colleague, f"loops/{loop}/tracing")["saved"]["tracing"]["segments"][
+        picked.get_attribute("data-segment")
+    ]
+    expect(page.locator(".readout")).to_have_text(
+        f"{pointed['number']} {pointed['name']}: {pointed['curve'][frame]:z.1f}".replace("-", "−")
+    )
     page.keyboard.press("s")
     expect(page.locator("[data-position]")).to_contain_text("ES")
 
@@ -243,5 +241,5 @@ def test_a_researcher_draws_on_a_reference_and_traces_a_batch_with_it(visit, che
     page.get_by_role("link", name="weak").click()
     page.get_by_text("scale and more").click()
     expect(page.locator("[data-versions]")).to_contain_text("Traced with a drawn reference")
-    expect(page.locator("[data-curves]")).to_have_attribute("drawn", "")
+    expect(page.locator("[data-curves] path")).to_have_count(7)
     check(page, "loop")

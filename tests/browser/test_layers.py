@@ -33,7 +33,7 @@ def test_one_switch_changes_the_layer_of_every_figure_and_table(visit, server):
         expect(viewer.locator("[data-segments]")).to_contain_text(segment)
         expect(page.locator("[data-of-layer]:visible")).to_contain_text(segment)
         expect(viewer.locator("[data-curves]")).to_contain_text(f"{strain['layer'].capitalize()} strain")
-        expect(viewer.locator("[data-bullseye] .textpoint").nth(8)).to_contain_text(
+        expect(viewer.locator("[data-bullseye] [data-number='9']")).to_contain_text(
             f"{ninth['peak_systolic']:.0f}±{ninth['uncertainty']:.0f}".replace("-", "−")
         )
 

@@ -25,7 +25,7 @@ def test_each_segment_lies_towards_the_wall_it_is_named_for():
 
 def test_what_was_not_measured_is_a_dash_and_never_the_colour_of_zero():
     plot = bullseye({1: -18.4, 2: -0.2, 3: None, 4: np.nan}, marked=[1])
-    fills = {trace.meta: trace.fillcolor for trace in plot.data[:-1]}
+    fills = {int(patch.name): patch.fillcolor for patch in plot.layout.shapes}
 
     assert plot.data[-1].text[:5] == ("−18*", "0", "–", "–", "–")
     assert fills[3] == fills[4] == fills[5] != fills[2]

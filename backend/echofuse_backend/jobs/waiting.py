@@ -5,9 +5,11 @@ from typing import Annotated
 
 import anyio
 from fastapi import Query, Request
+from sqlalchemy import bindparam, select
 
 from echofuse_backend.http import cookies
 from echofuse_backend.identity import credentials
+from echofuse_backend.jobs.models import UNFINISHED, Job
 from echofuse_backend.jobs.service import is_unfinished
 
 LONGEST_WAIT_S = 30
@@ -15,6 +17,7 @@ LONGEST_WAIT_S = 30
 
 # However many requests wait, they take turns at one thread and one connection.
 _turns = anyio.CapacityLimiter(1)
+_STATE = select(Job.state).where(Job.id == bindparam("id"))
 
 
 async def until_finished(
@@ -28,13 +31,20 @@ async def until_finished(
     if not wait or not (presented := cookies.presented_secret(request)):
         return
 
-    def pending() -> bool:
-        with request.app.state.site.transaction() as db:
+    site = request.app.state.site
+
+    def may_wait() -> bool:
+        with site.transaction() as db:
             credential = credentials.find(db, *presented)
             return bool(credential and credential.user and is_unfinished(db, credential.user, job_id))
 
-    started = time.monotonic()
-    while await anyio.to_thread.run_sync(pending, limiter=_turns):
+    def pending() -> bool:
+        with site.transaction() as db:
+            return db.scalar(_STATE, {"id": job_id}) in UNFINISHED
+
+    started, look = time.monotonic(), may_wait
+    while await anyio.to_thread.run_sync(look, limiter=_turns):
         if (waited := time.monotonic() - started) >= wait:
             return
-        await anyio.sleep(min(0.025 + waited / 25, 0.2))
+        look = pending
+        await anyio.sleep(min(0.008 + waited / 40, 0.1))

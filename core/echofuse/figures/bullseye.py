@@ -61,6 +61,25 @@ class Scale:
 STRAIN = Scale("Strain (%)", -25, 25, theme.DIVERGING[::-1])
 
 
+@dataclass(frozen=True)
+class Reading:
+    """What one segment shows."""
+
+    text: str
+    interval: str
+    fill: str
+    ink: str
+    title: str
+
+
+@dataclass(frozen=True)
+class WallLabel:
+    name: str
+    centre: Floats
+    degrees: int
+    """Clockwise, so that it lies along the rim and reads upright."""
+
+
 def symmetric(title: str, values: Iterable[float | None], *, format: str = ".2f") -> Scale:
     """Return a scale that is white at zero and just holds `values`."""
     reach = max((abs(value) for value in values if value is not None and np.isfinite(value)), default=0) or 1
@@ -80,6 +99,34 @@ def centre(number: int) -> Floats:
     return (inner + outer) / 2 * _directions(middle) if inner else np.zeros(2)
 
 
+def wall_labels() -> list[WallLabel]:
+    return [WallLabel(name, 1.08 * _directions(angle), 90 - angle % 180) for name, angle in WALLS.items()]
+
+
+def readings(
+    values: Mapping[int, float | None],
+    scale: Scale = STRAIN,
+    labels: Mapping[int, str] | None = None,
+    uncertainties: Mapping[int, float | None] | None = None,
+) -> dict[int, Reading]:
+    """All 17 segments. One without a value is grey and shows a dash. `labels` replaces printed values."""
+
+    def reading(number: int) -> Reading:
+        name, value, half = (
+            f"{number}. {NAMES[number]}",
+            values.get(number),
+            (uncertainties or {}).get(number),
+        )
+        if value is None or not np.isfinite(value):
+            return Reading("–", "", _NOT_MEASURED, theme.MUTED, f"{name}: not measured")
+        text = (labels or {}).get(number) or scale.write(value)
+        interval = f"±{scale.write(half)}" if half else ""
+        title = f"{name}: {text} {interval}".strip()
+        return Reading(text, interval, scale.colour(value), scale.ink(value), title)
+
+    return {number: reading(number) for number in range(1, 18)}
+
+
 def bullseye(
     values: Mapping[int, float | None],
     *,
@@ -89,26 +136,15 @@ def bullseye(
     uncertainties: Mapping[int, float | None] | None = None,
     height: int = 380,
 ) -> go.Figure:
-    """Draw one value for each AHA segment. A segment without a value is grey and shows a dash.
-
-    `labels` replaces printed values, `uncertainties` are printed beneath them, and `marked` segments get a
-    bold border and an asterisk. So that a page can link the map to other views, each border's `meta` and each
-    label's `customdata` is its AHA number.
-    """
-    measured = {number: value for number, value in values.items() if value is not None and np.isfinite(value)}
-    printed = {number: scale.write(value) for number, value in measured.items()}
-    printed |= {number: theme.text(label) for number, label in (labels or {}).items()}
-    numbers = range(1, 18)
-    halves = {
-        n: f"±{scale.write(half)}" for n, half in (uncertainties or {}).items() if half and n in measured
-    }
+    """Draw one value for each AHA segment, as `readings` says. `marked` ones get a border and an asterisk."""
+    shown = readings(values, scale, labels, uncertainties)
     texts = [
-        printed.get(number, "–")
-        + ("*" if number in marked else "")
-        + (f"<br><sup>{halves[number]}</sup>" if number in halves else "")
-        for number in numbers
+        theme.text(each.text)
+        + "*" * (number in marked)
+        + (each.interval and f"<br><sup>{each.interval}</sup>")
+        for number, each in shown.items()
     ]
-    x, y = np.transpose([centre(number) for number in numbers]).round(3).tolist()
+    x, y = np.transpose([centre(number) for number in shown]).round(3).tolist()
 
     hidden = {"visible": False, "fixedrange": True, "range": (-1.14, 1.14), "constrain": "domain"}
     plot = theme.figure(
@@ -118,26 +154,17 @@ def bullseye(
         margin={"l": 4, "r": 4, "t": 4, "b": 4},
         showlegend=False,
         hoverdistance=40,
-        annotations=[_wall_label(name, angle) for name, angle in WALLS.items()],
+        # Marked segments come last, so that no neighbour paints over their border.
+        shapes=[_patch(n, shown[n].fill, bold=n in marked) for n in sorted(shown, key=marked.__contains__)],
+        annotations=list(map(_annotation, wall_labels())),
     )
-    # Marked segments come last, so that no neighbour paints over their border.
-    patches = [
-        _patch(n, scale.colour(measured[n]) if n in measured else _NOT_MEASURED, bold=n in marked)
-        for n in sorted(numbers, key=lambda n: n in marked)
-    ]
-    return plot.add_traces(patches).add_scatter(
+    return plot.add_scatter(
         x=x,
         y=y,
         mode="markers+text",
         text=texts,
-        textfont={
-            "size": 13,
-            "color": [scale.ink(measured[n]) if n in measured else theme.MUTED for n in numbers],
-        },
-        customdata=list(numbers),
-        hovertext=[
-            f"{n}. {NAMES[n]}: {printed.get(n, 'not measured')} {halves.get(n, '')}".strip() for n in numbers
-        ],
+        textfont={"size": 13, "color": [each.ink for each in shown.values()]},
+        hovertext=[theme.text(each.title) for each in shown.values()],
         hoverinfo="text",
         marker=_colour_bar(scale),
     )
@@ -159,16 +186,22 @@ def _directions(degrees: float | Floats) -> Floats:
 
 
 def _patch(number: int, fill: str, *, bold: bool) -> dict[str, object]:
-    x, y = outline(number).T.round(3).tolist()
+    """A shape, which Plotly makes and draws in a fraction of the time that a filled trace takes."""
+    path = "M" + "L".join(f"{x:.3f},{y:.3f}" for x, y in outline(number).tolist()) + "Z"
     border = {"color": theme.INK, "width": 2.5} if bold else {"color": "#b4bec7", "width": 1}
-    look = {"mode": "lines", "fill": "toself", "fillcolor": fill, "line": border}
-    return {"x": x, "y": y, "meta": number, "hoverinfo": "skip", **look}
+    return {"name": str(number), "path": path, "fillcolor": fill, "line": border, "layer": "below"}
 
 
-def _wall_label(name: str, angle: int) -> dict[str, object]:
-    x, y = 1.075 * _directions(angle)
-    upright_tangent = 90 - angle % 180
-    return {"x": x, "y": y, "text": name, "textangle": upright_tangent, "showarrow": False, "font_size": 11}
+def _annotation(wall: WallLabel) -> dict[str, object]:
+    x, y = wall.centre
+    return {
+        "x": x,
+        "y": y,
+        "text": wall.name,
+        "textangle": wall.degrees,
+        "showarrow": False,
+        "font": {"size": 11},
+    }
 
 
 def _colour_bar(scale: Scale) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Strain and volume curves of one traced loop."""
+"""Strain curves of one traced loop."""
 
 from typing import Any
 
@@ -35,19 +35,7 @@ def strain_curves(tracing: Tracing, layer: Layer = "endo") -> go.Figure:
     )
     bars += _interval(tracing, strain.gls, strain.gls_uncertainty, theme.MUTED, aside=9)
     title = f"{strain.layer.capitalize()} strain (%)"
-    return _timed_figure(tracing, title, curves, bars, legend={"y": -0.22, "yanchor": "top"})
-
-
-def volume_curve(tracing: Tracing) -> go.Figure:
-    title = "Single-plane volume " + ("(mL)" if tracing.spacing_mm else "(% of ED)")
-    curves = _curve(tracing, tracing.volume_curve, "volume", theme.line(0))
-    return _timed_figure(tracing, title, curves, [], height=240, showlegend=False)
-
-
-def atrial_curve(tracing: Tracing) -> go.Figure:
-    curves = _curve(tracing, tracing.la_curve, "left atrium", theme.line(0))
-    bars = _interval(tracing, tracing.la_reservoir_strain, tracing.la_reservoir_uncertainty, theme.MUTED)
-    return _timed_figure(tracing, "Left atrial strain (%)", curves, bars, height=240, showlegend=False)
+    return _timed_figure(tracing, title, curves, bars)
 
 
 def _clock(tracing: Tracing) -> Floats:
@@ -75,10 +63,8 @@ def _interval(
     return [{"y0": value - half, "y1": value + half, **across, **look}]
 
 
-def _timed_figure(
-    tracing: Tracing, y: str, curves: list[_Part], bars: list[_Part], **layout: Any
-) -> go.Figure:
-    """With a line at every end-diastole and end-systole. It is made in one go, since an edit waits for it."""
+def _timed_figure(tracing: Tracing, y: str, curves: list[_Part], bars: list[_Part]) -> go.Figure:
+    """With a line at every end-diastole and end-systole."""
     clock = _clock(tracing)
     marks = [
         (name, float(clock[f])) for b in tracing.beats for name, f in (("ED", b.ed_frame), ("ES", b.es_frame))
@@ -94,5 +80,5 @@ def _timed_figure(
             {"text": name, "x": at, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
             for name, at in marks
         ],
-        **layout,
+        legend={"y": -0.22, "yanchor": "top"},
     ).add_traces(curves)

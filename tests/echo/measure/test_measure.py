@@ -15,7 +15,7 @@ from echofuse.echo.measure import measure
 from echofuse.echo.measure.strain import segment_lengths
 from echofuse.echo.shape.contour import along, length
 from echofuse.echo.shape.volumes import discs, volume
-from echofuse.figures.strain import strain_curves, volume_curve
+from echofuse.figures.strain import strain_curves
 
 
 @pytest.fixture
@@ -227,5 +227,5 @@ def test_a_stored_tracing_draws_its_curves(tracing):
     np.testing.assert_allclose(figure.data[1].y, tracing.segments[9].curve, atol=0.01)
     assert [mark.text for mark in figure.layout.annotations] == ["ED", "ES", "ED", "ES"]
     assert "simulated" in figure.layout.xaxis.title.text
-    assert max(volume_curve(stored).data[0].y) == pytest.approx(tracing.edv_ml, rel=0.03)
+    assert stored.volume_curve.max() == pytest.approx(tracing.edv_ml, rel=0.03)
     assert not strain_curves(Tracing(view="a4c")).data

@@ -4,34 +4,55 @@ Nearly all of a tracing is lines, [t, points, 2], whose points lie on a grid. Th
 along their length, so their differences are small whole numbers, which compress to under a byte each.
 """
 
-import json
+from dataclasses import fields, is_dataclass, replace
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from echofuse.base.arrays import Floats
 from echofuse.base.records import from_record, to_record
 from echofuse.domain.tracing import STEPS_A_PIXEL
 
+type _Path = tuple[str, ...]
+
 
 def to_compact(result: object) -> bytes:
-    return to_json(_shortened(to_record(result)))
+    short: dict[_Path, object] = {}
+    record = to_record(_without_lines(result, (), short))
+    for (*parents, name), differences in short.items():
+        reduce(getitem, parents, record)[name] = differences
+    return to_json(record)
 
 
 def from_compact[Result](kind: type[Result], text: bytes) -> Result:
     """This reads plain JSON too."""
-    record = json.loads(text, object_hook=lambda found: _summed(**found) if "differences" in found else found)
-    return from_record(kind, record)
+    return from_record(kind, _with_lines(from_json(text)))
 
 
-def _shortened(value: Any) -> Any:
+def _without_lines(value: Any, path: _Path, short: dict[_Path, object]) -> Any:
+    """Move the lines to `short`. Writing them as decimals first would take most of the time."""
     match value:
+        case np.ndarray(shape=(_, _, 2)) if differences := _differenced(value.astype(float)):
+            short[path] = differences
+            return None
         case dict():
-            return {name: _shortened(each) for name, each in value.items()}
-        case [[[_, _], *_], *_]:
-            return _differenced(np.array(value, float)) or value
+            return {key: _without_lines(each, (*path, str(key)), short) for key, each in value.items()}
+        case _ if is_dataclass(value) and not isinstance(value, type):
+            parts = {field.name: getattr(value, field.name) for field in fields(value)}
+            return replace(value, **_without_lines(parts, path, short))
     return value
+
+
+def _with_lines(record: Any) -> Any:
+    match record:
+        case {"differences": _}:
+            return _summed(**record)
+        case dict():
+            return {name: _with_lines(each) for name, each in record.items()}
+    return record
 
 
 def _differenced(lines: Floats) -> dict[str, object] | None:
@@ -51,6 +72,7 @@ def _differenced(lines: Floats) -> dict[str, object] | None:
 
 
 def _summed(differences: list[int], steps_a_pixel: int, missing: list[bool]) -> Floats:
-    lines = np.reshape(differences, (len(missing), -1, 2)).cumsum(0).cumsum(1).cumsum(1) / steps_a_pixel
+    steps = np.fromiter(differences, int).reshape(len(missing), -1, 2)
+    lines = steps.cumsum(0).cumsum(1).cumsum(1) / steps_a_pixel
     lines[missing] = np.nan
     return lines

@@ -5,8 +5,10 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from echofuse.base.arrays import Floats
+from echofuse.base.records import to_record
 from echofuse.domain.layers import LAYERS
 from echofuse.domain.measures import MEASURES, Measure, measures_of
+from echofuse.domain.segments import NAMES
 from echofuse.domain.study import StudySegment
 from echofuse.domain.tracing import SEGMENT_BORDERS, Beat, LayerStrain, Segment, Tracing
 from echofuse.domain.views import VIEW_NAMES, VIEW_SEGMENTS
@@ -52,12 +54,19 @@ def peak_bullseye(segments: Iterable[Segment | StudySegment]) -> Figure:
 
 def viewer_design() -> dict[str, object]:
     """How the viewer divides and colours a contour, and which numbers it shows."""
+    from echofuse.figures import bullseye
     from echofuse.figures.strain import SEGMENT_COLOURS
 
     return {
         "borders": SEGMENT_BORDERS,
         "colours": SEGMENT_COLOURS,
         "segments": VIEW_SEGMENTS,
+        "bullseye": {
+            "outlines": {number: bullseye.outline(number).round(3).tolist() for number in NAMES},
+            "centres": {number: bullseye.centre(number).round(3).tolist() for number in NAMES},
+            "walls": list(map(to_record, bullseye.wall_labels())),
+            "scale": asdict(bullseye.STRAIN),
+        },
         "layers": {layer: asdict(spec) for layer, spec in LAYERS.items()},
         "measures": {key: asdict(measure) for key, measure in MEASURES.items()},
         "of_loop": [measure.key for measure in measures_of(Tracing)],

@@ -42,11 +42,12 @@ export function api(method, url, body, onProgress, headers = {}) {
 /** Read something again, unasked. */
 export const poll = (url) => api("GET", url, undefined, undefined, BACKGROUND);
 
-/** Resolve once the job has succeeded, or throw an error that says why it did not. */
+/** Whether a job has succeeded yet. If it never will, throw an error that says why. */
+export function hasSucceeded({ state, finished_at, error }) {
+  if (finished_at && state !== "succeeded") throw new Error(error ?? "The job was cancelled.");
+  return state === "succeeded";
+}
+
 export async function waitForJob(id) {
-  for (;;) {
-    const job = await poll(`/api/v1/jobs/${id}?wait=30&result=false`);
-    if (job.state === "succeeded") return;
-    if (job.finished_at) throw new Error(job.error ?? "The job was cancelled.");
-  }
+  while (!hasSucceeded(await poll(`/api/v1/jobs/${id}?wait=30&result=false`)));
 }

@@ -1,12 +1,18 @@
-// <plotly-figure> draws the figure in its JSON child. Plotly itself loads only on pages that have one.
-// A figure takes its element's width, and with the attribute "fills" its height too.
+// <plotly-figure> draws the figure in its JSON child, at its own width, once it nears the screen.
+// Plotly itself loads only on pages that have a figure, or await one.
 
 import { element } from "./dom.js";
 import { sleep } from "./pace.js";
 
 const PLOTLY = new URL("../plotly/plotly.min.js", import.meta.url);
+const READING_MS = 2000;
+const REHEARSAL = {
+  data: [{ type: "bar", y: [1] }, { y: [1, 2], mode: "lines+markers+text", text: ["a", "b"], fill: "toself" }],
+  layout: { width: 300, height: 200, annotations: [{ text: "a" }], shapes: [{ type: "line" }], yaxis: { automargin: true } },
+};
 
 let plotly;
+let rehearsed;
 let drawing = Promise.resolve();
 
 function loadPlotly() {
@@ -18,42 +24,51 @@ function loadPlotly() {
   return plotly;
 }
 
-/** Load Plotly while a result is awaited. If that fails, each figure says so. */
+/** Plotly's first figure takes it twice as long as any other, so it draws one unseen. If it fails, each figure says so. */
 export function expectFigures() {
-  loadPlotly().catch(() => {});
+  rehearsed ??= loadPlotly()
+    .then((Plotly) => Plotly.newPlot(element("div"), REHEARSAL).then(Plotly.purge))
+    .catch(() => {});
 }
 
+const nearing = new IntersectionObserver(
+  (entries) => {
+    // One figure at a time, after the text has shown, so that the page answers meanwhile.
+    for (const { target } of entries.filter(({ isIntersecting }) => isIntersecting)) {
+      drawing = drawing.then(loadPlotly).then(() => target.draw()).catch((error) => target.refuse(error)).then(() => sleep(0));
+    }
+  },
+  { rootMargin: "25% 0px" },
+);
+
 class PlotlyFigure extends HTMLElement {
-  #graph = element("div");
+  #graph = null;
   #resizing = new ResizeObserver(() => this.#fit());
 
   connectedCallback() {
-    const source = this.querySelector("script");
-    this.append(this.#graph);
+    nearing.observe(this);
+    // In time for the reader to scroll here, or to print.
+    setTimeout(() => loadPlotly().catch(() => {}), READING_MS);
     this.#resizing.observe(this);
-    if (!source) return;
-    // One figure at a time, with a break between, so that the first shows and the page answers meanwhile.
-    drawing = drawing
-      .then(() => this.draw(JSON.parse(source.textContent)))
-      .catch((error) => this.replaceChildren(element("p", { className: "form-error" }, error.message)))
-      .then(() => sleep(0));
   }
 
   disconnectedCallback() {
+    nearing.unobserve(this);
     this.#resizing.disconnect();
-    window.Plotly?.purge(this.#graph);
+    if (this.#graph) window.Plotly.purge(this.#graph);
   }
 
-  /** Resolves to Plotly's graph element, which emits plotly_click and the like. */
-  async draw({ data, layout }) {
-    const Plotly = await loadPlotly();
-    if (!this.isConnected) return this.#graph;
+  async draw() {
+    if (this.#graph || !this.isConnected) return;
+    nearing.unobserve(this);
+    const { data, layout } = JSON.parse(this.querySelector("script").textContent);
     const { color } = getComputedStyle(this);
     const modebar = { bgcolor: "rgba(0, 0, 0, 0)", color: "#74828f", activecolor: color };
     // On a touch screen, a drag must scroll the page rather than zoom the figure.
     const touch = matchMedia("(pointer: coarse)").matches && { dragmode: false };
     const font = { ...layout.font, color };
-    await Plotly.react(this.#graph, data, { ...layout, ...this.#room(), ...touch, modebar, font }, {
+    this.append((this.#graph = element("div")));
+    await window.Plotly.newPlot(this.#graph, data, { ...layout, width: this.offsetWidth, ...touch, modebar, font }, {
       // Naming the buttons keeps out any that would send a figure to another site.
       modeBarButtons: [["toImage", "resetScale2d"]],
       // Without a pointer to hover, the buttons would always cover a corner of the figure.
@@ -64,20 +79,21 @@ class PlotlyFigure extends HTMLElement {
     });
     this.toggleAttribute("drawn", true);
     this.#fit();
-    return this.#graph;
   }
 
-  #room() {
-    const { offsetWidth: width, offsetHeight: height } = this;
-    return width ? { width, ...(this.hasAttribute("fills") && { height }) } : {};
+  refuse({ message }) {
+    this.replaceChildren(element("p", { className: "form-error" }, message));
   }
 
   #fit() {
-    if (!this.hasAttribute("drawn")) return;
-    const room = this.#room();
-    const changed = Object.entries(room).some(([side, pixels]) => this.#graph.layout[side] !== pixels);
-    if (changed) window.Plotly.relayout(this.#graph, room);
+    const { offsetWidth: width } = this;
+    if (width && this.hasAttribute("drawn") && this.#graph.layout.width !== width) window.Plotly.relayout(this.#graph, { width });
   }
 }
 
 customElements.define("plotly-figure", PlotlyFigure);
+
+// Paper has room for every figure. Printing cannot wait, and a loaded Plotly draws at once.
+addEventListener("beforeprint", () => {
+  if (window.Plotly) for (const figure of document.querySelectorAll("plotly-figure")) figure.draw();
+});

@@ -23,7 +23,7 @@ ROUTES = {
     "clinician researcher": """
         GET /loops
         GET /loops/{loop_id}
-        GET /loops/{loop_id}/figures
+        GET /api/v1/loops/{loop_id}/viewer
         GET POST /api/v1/loops
         GET PATCH DELETE /api/v1/loops/{loop_id}
         GET /api/v1/loops/{loop_id}/frames

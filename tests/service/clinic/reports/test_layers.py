@@ -107,7 +107,7 @@ class TestAStudyOfTheFirstRelease:
         loop_url, study_url = f"loops/{old['loop']}", f"studies/{old['study']}"
         before = get(clinician, loop_url)
         assert (before["outdated"], before["gls"]) == (True, released["study_gls"][old["study"]])
-        assert clinician.get(f"/loops/{old['loop']}/figures?layer=endo").is_success
+        assert list(get(clinician, f"{loop_url}/viewer")["bullseyes"]) == ["endo"]
         signed = get(clinician, f"{study_url}/report")
         ok(clinician.post(f"{API}/{study_url}/amend", json={"reason": "Today's method"}))
         assert "Measure it again" in clinician.get(f"/{study_url}").text
@@ -145,12 +145,9 @@ def test_the_viewers_bullseye_is_the_reports_whichever_view_is_open(clinician):
     study = measured_study(clinician)
     measured_study(clinician, ("a2c",), strain=-14.0)
     loops = get(clinician, f"studies/{study}")["proposed"].values()
-    clinician.run("correct", loop_id=next(iter(loops)), based_on=1, excluded_segments=[])
     for loop in loops:
         accept(clinician, loop)
     for layer, strain in layers_of(get(clinician, f"studies/{study}/report")["measurements"]).items():
         cap = f"{strain['segments']['17']['peak_systolic']:.0f}".replace("-", "−")
-        # Version 1 of the first loop is no longer the reported one, and has the same values.
         for loop in loops:
-            figures = ok(clinician.get(f"/loops/{loop}/figures?layer={layer}&version=1"))
-            assert figures["bullseye"]["data"][-1]["text"][16].startswith(f"{cap}<")
+            assert get(clinician, f"loops/{loop}/viewer")["bullseyes"][layer]["17"]["text"] == cap

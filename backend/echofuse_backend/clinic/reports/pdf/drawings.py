@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from datetime import date
 from math import ceil, floor
 
-import numpy as np
-
 from echofuse.base.arrays import Floats
 from echofuse.domain.follow_up import TrendPoint, thresholds
 from echofuse.domain.measures import MEASURES
@@ -91,12 +89,8 @@ def bullseye_of(measured: StudyMeasurements | None, standings: Mapping[int, str]
             }
         )
     walls = [
-        {
-            "name": name,
-            "centre": placed(1.08 * np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])),
-            "degrees": 90 - degrees % 180,
-        }
-        for name, degrees in bullseye.WALLS.items()
+        {"name": wall.name, "centre": placed(wall.centre), "degrees": wall.degrees}
+        for wall in bullseye.wall_labels()
     ]
     return {"segments": segments, "walls": walls}
 

@@ -1,6 +1,5 @@
 // The page of one loop that lies in no study.
 
-import { expectFigures } from "../figure.js";
 import { pauseAfter, sleep } from "../pace.js";
 import { Viewer } from "../viewer/viewer.js";
 
@@ -10,7 +9,6 @@ const viewer = new Viewer(root);
 await viewer.open(root.closest("[data-loop]").dataset.loop);
 const started = performance.now();
 while (viewer.session.loop?.state === "tracing") {
-  expectFigures();
   await sleep(pauseAfter(started));
   await viewer.reload();
 }

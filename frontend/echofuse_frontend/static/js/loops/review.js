@@ -2,7 +2,6 @@
 
 import { api } from "../api.js";
 import { on } from "../dom.js";
-import { expectFigures } from "../figure.js";
 import { toast } from "../toast.js";
 import { Viewer } from "../viewer/viewer.js";
 
@@ -86,5 +85,4 @@ addEventListener("keydown", ({ key, repeat, ctrlKey, metaKey, altKey, target }) 
   [...page.querySelectorAll("[data-decide]")].find((button) => button.ariaKeyShortcuts === key.toUpperCase())?.click();
 });
 
-expectFigures();
 run(() => show(0));

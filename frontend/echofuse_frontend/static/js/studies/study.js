@@ -3,7 +3,6 @@
 import { api, poll } from "../api.js";
 import { confirmed } from "../dialogs.js";
 import { on } from "../dom.js";
-import { expectFigures } from "../figure.js";
 import { readForm } from "../forms.js";
 import { readPage } from "../navigation.js";
 import { pauseAfter, sleep } from "../pace.js";
@@ -88,7 +87,6 @@ async function followTracing() {
   const started = performance.now();
   let revision = null;
   while (document.querySelector(".loop-tile[data-state=tracing]")) {
-    expectFigures();
     await sleep(pauseAfter(started, 200));
     const now = await poll(`${url}/progress`).catch(() => null);
     if (!now) continue;
@@ -167,8 +165,7 @@ on("click", "[data-do=accept]", () => {
 });
 viewer.addEventListener("saved", () => {
   document.getElementById("refused-edit").hidden = !viewer.session.refused.length;
-  // The curves are awaited, so the rest of the page does not compete with them for the server.
-  inTurn(() => viewer.shown.then(renew));
+  inTurn(renew);
 });
 on("click", "#refused-edit button", () => viewer.session.redoRefused());
 on("click", "#viewer [data-delete]", async () => {

@@ -1,6 +1,7 @@
 // The viewer's words and numbers: verdict, measurements, the segments' table and the versions.
 
 import { element } from "../dom.js";
+import { written } from "./numbers.js";
 
 const VERDICTS = {
   good: ["good", "Good"],
@@ -11,13 +12,6 @@ const VERDICTS = {
   tracing: ["info", "Tracing"],
   untraced: ["neutral", "Not traced yet"],
 };
-
-/** As the server writes numbers: a dash for what was not measured, and a true minus. */
-function written(value, digits) {
-  if (value === null || value === undefined) return "–";
-  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
-  return value.toLocaleString("en-GB", options).replace("-", "−");
-}
 
 const listed = (remarks) => remarks.map((remark) => element("li", {}, remark));
 

@@ -2,7 +2,7 @@
 // made on, so that a colleague's newer version refuses it. Events: "change", "busy" when `busy` flips,
 // and "drawn" when a drawn contour gives way to the saved one.
 
-import { api, waitForJob } from "../api.js";
+import { api, hasSucceeded, poll } from "../api.js";
 import { sleep } from "../pace.js";
 
 /** Lets a run of key presses or ticks make one version. A dragged contour does not wait. */
@@ -16,11 +16,13 @@ const CHAMBERS = {
 export class Session extends EventTarget {
   loop = null;
   saved = null;
+  bullseyes = null;
   error = null;
   undoable = [];
   redoable = [];
   /** Edits that a colleague's version refused, which can be made again on theirs. */
   refused = [];
+  #outlined = false;
   #sent = [];
   #drafts = new Map();
   #edits = [];
@@ -42,7 +44,7 @@ export class Session extends EventTarget {
   }
 
   get editable() {
-    return Boolean(this.tracing?.outlines) && !this.loop.frozen;
+    return this.#outlined && !this.loop.frozen;
   }
 
   /** Resolves once everything asked for so far has been saved or refused. */
@@ -50,27 +52,13 @@ export class Session extends EventTarget {
     return this.#queue;
   }
 
-  /** `made` counts the versions that this session has just added. */
-  async load(onLoop, made = 0) {
-    const read = async (version) => (await api("GET", `${this.url}/tracing?version=${version}`)).saved;
-    const expected = made && this.loop.version + made;
-    const [loop, own] = await Promise.all([api("GET", this.url), expected && read(expected)]);
-    // Undoing across a colleague's version would throw their work away.
-    if (this.loop && loop.version !== this.loop.version + made) {
-      [this.undoable, this.redoable] = [[], []];
-      this.dispatchEvent(new Event("busy"));
-    }
-    onLoop?.(loop);
-    if (loop.version && loop.version !== this.loop?.version) {
-      this.saved = loop.version === expected ? own : await read(loop.version);
-    }
-    this.loop = loop;
-    this.dispatchEvent(new Event("change"));
+  async load() {
+    this.#take(await this.#read());
   }
 
   /** What was drawn and is still being saved, or else the tracing's contour. A loop of no apical view has none. */
   contourAt(frame, chamber = "lv") {
-    if (!this.tracing?.outlines) return null;
+    if (!this.#outlined) return null;
     const contour = this.#drafts.get(`${chamber} ${frame}`) ?? this.tracing[CHAMBERS[chamber].traced]?.[frame];
     return contour?.every(([x]) => x !== null) ? contour : null;
   }
@@ -144,29 +132,52 @@ export class Session extends EventTarget {
     });
   }
 
+  #read() {
+    return api("GET", `${this.url}/viewer`);
+  }
+
+  /** `made` counts the versions that this session has just added. */
+  #take({ loop, saved, outlined, bullseyes }, made = 0) {
+    if (loop.version < this.loop?.version) return; // overtaken by a later answer
+    // Undoing across a colleague's version would throw their work away.
+    if (this.loop && loop.version !== this.loop.version + made) {
+      [this.undoable, this.redoable] = [[], []];
+      this.dispatchEvent(new Event("busy"));
+    }
+    Object.assign(this, { loop, saved, bullseyes });
+    this.#outlined = outlined;
+    this.dispatchEvent(new Event("change"));
+  }
+
   async #run(kind, params) {
     const body = { kind, params: { ...params, loop_id: this.id, based_on: this.loop.version } };
-    await waitForJob((await api("POST", "/api/v1/jobs", body)).id);
+    const { id } = await api("POST", "/api/v1/jobs", body);
+    for (;;) {
+      const shown = await poll(`${this.url}/viewer?job_id=${id}`);
+      if (hasSucceeded(shown.job)) return shown;
+    }
   }
 
-  #restore(number) {
-    return api("POST", `${this.url}/versions`, { restore: number, based_on: this.loop.version });
+  async #restore(number) {
+    await api("POST", `${this.url}/versions`, { restore: number, based_on: this.loop.version });
+    return this.#read();
   }
 
+  /** `change` resolves to what the server shows after it. */
   async #undoably(change) {
     const before = this.loop.version;
-    await change();
+    const shown = await change();
     if (before) this.undoable.push(before);
     this.redoable = [];
-    await this.load(null, 1);
+    this.#take(shown, 1);
   }
 
   async #step(from, to) {
     if (!from.length) return;
     const before = this.loop.version;
-    await this.#restore(from.pop());
+    const shown = await this.#restore(from.pop());
     to.push(before);
-    await this.load(null, 1);
+    this.#take(shown, 1);
   }
 
   /** After a refusal, whatever was waiting behind it is dropped: it was meant for a version that is gone. */

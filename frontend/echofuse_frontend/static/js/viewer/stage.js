@@ -1,20 +1,11 @@
 // The picture with a contour over it, and handles that reshape the contour by pointer or arrow keys.
 // Events: "pick" (detail: a segment's number), "grab" when a handle is taken, "draw" and "nudge" (detail: the contour).
 
+import { place, shape } from "../dom.js";
 import { handleIndices, outside, pulled, stretch } from "./geometry.js";
 
 const ROOM_AROUND_ZOOM = 1.45;
 const NUDGES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-
-function shape(tag, attributes = {}) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  return place(node, attributes);
-}
-
-function place(node, attributes) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  return node;
-}
 
 const path = (points) => points.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ");
 

@@ -3,11 +3,13 @@
 
 import { element } from "../dom.js";
 import { readForm } from "../forms.js";
-import { Charts } from "./charts.js";
+import { Bullseye } from "./bullseye.js";
+import { Curves } from "./curves.js";
 import { Frames } from "./frames.js";
 import { layerChoice } from "./layer.js";
 import { showMeasurements, showSegments, showVerdict, showVersions } from "./panel.js";
 import { Playhead } from "./playhead.js";
+import { PLOTS } from "./plots.js";
 import { Session } from "./session.js";
 import { Stage } from "./stage.js";
 
@@ -16,11 +18,9 @@ const framesUrl = (id) => `/api/v1/loops/${id}/frames`;
 
 export class Viewer extends EventTarget {
   session = null;
-  /** Resolves once the picture and the charts show the latest change. */
-  shown = Promise.resolve();
   #frames = null;
   #picked = null;
-  #chartsShown = null;
+  #plot = "strain";
   #chamber = "lv";
   #prepared = null;
 
@@ -29,7 +29,8 @@ export class Viewer extends EventTarget {
     this.root = root;
     this.design = JSON.parse(root.querySelector("script[data-design]").textContent);
     this.stage = new Stage(root.querySelector(".stage"));
-    this.charts = new Charts(root);
+    this.curves = new Curves(this.#part("curves"));
+    this.bullseye = new Bullseye(this.#part("bullseye"), this.design.bullseye);
     this.playhead = new Playhead();
     this.#link();
     this.#bindControls();
@@ -56,11 +57,9 @@ export class Viewer extends EventTarget {
     const prepared = { session: new Session(id), frames: null };
     const load = async () => {
       await prepared.session.load();
-      const { loop, tracing } = prepared.session;
-      prepared.frames = new Frames(framesUrl(id), loop.film);
+      prepared.frames = new Frames(framesUrl(id), prepared.session.loop.film);
       this.#prepared = prepared;
-      const layer = tracing.outer_layers[layerChoice.value] ? layerChoice.value : "endo";
-      await Promise.all([prepared.frames.load(), this.charts.prepare(loop, layer)]);
+      await prepared.frames.load();
     };
     this.#prepared = null;
     load().catch(() => {});
@@ -75,12 +74,7 @@ export class Viewer extends EventTarget {
 
   /** Read the loop again, as when a job that this page did not start has finished. */
   async reload() {
-    const { session } = this;
-    try {
-      await session.load((loop) => session === this.session && this.#openFilm(loop));
-    } catch (error) {
-      this.#showError(error);
-    }
+    await this.session.load().catch((error) => this.#showError(error));
   }
 
   #part(name) {
@@ -92,7 +86,7 @@ export class Viewer extends EventTarget {
     this.#part("error").textContent = error.message;
   }
 
-  /** The first frame is asked for at once, without waiting for the tracing or the other frames. */
+  /** The first frame is asked for at once, without waiting for the other frames. */
   #openFilm({ film, id }) {
     if (!film || this.#frames) return;
     const frames = this.#prepared?.session === this.session ? this.#prepared.frames : new Frames(framesUrl(id), film);
@@ -117,7 +111,7 @@ export class Viewer extends EventTarget {
     const { tracing } = this.session;
     this.stage.showPicture(picture);
     this.#showContours();
-    this.charts.moveCursor(frame);
+    this.curves.moveCursor(frame);
     const time = tracing?.frame_times_ms ? ` · ${Math.round(tracing.frame_times_ms[frame])} ms` : "";
     const phase = ["ED", "ES"].find((name) => tracing?.beats.some((b) => b[`${name.toLowerCase()}_frame`] === frame));
     this.#part("scrub").value = frame;
@@ -143,13 +137,13 @@ export class Viewer extends EventTarget {
   }
 
   #render() {
-    const { loop, tracing, saved, editable } = this.session;
+    const { loop, tracing, saved, editable, bullseyes } = this.session;
     const measured = Boolean(tracing?.beats.length) && tracing.verdict !== "rejected";
     // JSON objects put numeric keys in ascending order, and the contour's order is needed.
     if (tracing) tracing.order = Object.keys(tracing.segments).length ? this.design.segments[tracing.view] : [];
     if (!tracing?.la_contours) this.#chamber = "lv";
-    if (!tracing?.la_curve && this.charts.showing === "atrium") this.charts.showing = "strain";
-    this.#choose({ chambers: this.#chamber, plots: this.charts.showing });
+    if (!tracing?.la_curve && this.#plot === "atrium") this.#plot = "strain";
+    this.#choose({ chambers: this.#chamber, plots: this.#plot });
     this.root.hidden = false;
     this.#openFilm(loop);
     const shown = {
@@ -182,19 +176,11 @@ export class Viewer extends EventTarget {
     if (measured) {
       showMeasurements(this.root, tracing, this.#strain, this.design);
       showSegments(this.root, this.session, this.#strain, this.design);
+      this.curves.show(tracing, PLOTS[this.#plot](tracing, this.#strain, this.design.colours));
+      this.bullseye.show(bullseyes[this.#layer]);
     }
     this.#pick(this.#picked);
-    this.shown = this.#showFrame()
-      .then(() => measured && this.#loadCharts(loop, tracing))
-      .catch((error) => this.#showError(error));
-  }
-
-  async #loadCharts(loop, tracing) {
-    const shown = `${loop.id} ${loop.version} ${this.#layer}`;
-    if (shown === this.#chartsShown) return;
-    this.#chartsShown = shown;
-    await this.charts.load(loop, tracing, this.#layer);
-    this.charts.moveCursor(this.playhead.frame);
+    this.#showFrame().catch((error) => this.#showError(error));
   }
 
   #overlay(tracing) {
@@ -237,8 +223,7 @@ export class Viewer extends EventTarget {
 
   #pick(number) {
     this.#picked = number;
-    this.stage.highlight(number);
-    this.charts.highlight(number);
+    for (const part of [this.stage, this.curves, this.bullseye]) part.highlight(number);
     for (const row of this.root.querySelectorAll("tr[data-segment]")) {
       row.querySelector("button").ariaPressed = Number(row.dataset.segment) === number;
     }
@@ -253,15 +238,15 @@ export class Viewer extends EventTarget {
   }
 
   #link() {
-    const { playhead, stage, charts } = this;
+    const { playhead, stage, curves, bullseye } = this;
     playhead.addEventListener("frame", () => this.#showFrame().catch((error) => this.#showError(error)));
     playhead.addEventListener("state", () => {
       this.root.classList.toggle("playing", playhead.playing);
       this.#part("do=play").ariaLabel = playhead.playing ? "Pause" : "Play";
     });
-    for (const source of [stage, charts]) source.addEventListener("pick", ({ detail }) => this.#toggle(detail));
+    for (const source of [stage, curves, bullseye]) source.addEventListener("pick", ({ detail }) => this.#toggle(detail));
     layerChoice.addEventListener("change", () => this.session?.loop && this.#render());
-    charts.addEventListener("seek", ({ detail }) => playhead.seek(detail));
+    curves.addEventListener("seek", ({ detail }) => playhead.seek(detail));
     stage.addEventListener("grab", () => playhead.seek(playhead.frame));
     stage.addEventListener("draw", ({ detail }) => this.session.draw(playhead.frame, detail, this.#chamber, 0));
     stage.addEventListener("nudge", ({ detail }) => this.session.draw(playhead.frame, detail, this.#chamber));
@@ -317,10 +302,10 @@ export class Viewer extends EventTarget {
     listen("beat", "change", ({ target: { value } }) => this.session.edit(() => ({ beat: value ? Number(value) : null })));
     listen("versions", "click", ({ target }) => target.matches("button") && this.session.restore(Number(target.value)));
     const switches = {
-      plots: (name) => this.charts.show(name),
+      plots: (name) => (this.#plot = name),
       chambers: (chamber) => {
         this.#chamber = chamber;
-        this.charts.show(chamber === "la" && this.session.tracing.la_curve ? "atrium" : "strain");
+        this.#plot = chamber === "la" ? "atrium" : "strain";
         if (this.stage.zoomed) this.stage.zoomTo(this.#edited());
       },
     };
