@@ -7,6 +7,7 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from echofuse.fusion import mave
 from echofuse.fusion.centre import Centre
+from echofuse.fusion.kernels import Problem, fit_points
 from echofuse.fusion.network import connect
 from echofuse.fusion.polynomials import polynomial
 from echofuse.fusion.protocol import first_round, next_round, reopened
@@ -70,6 +71,25 @@ def test_the_smoother_is_weighted_least_squares_without_the_row_left_out(curved)
     assert predictions[-1] == pytest.approx(expected, abs=2e-3)
 
 
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_the_kernel_solves_each_points_weighted_and_penalised_equations(precision):
+    rng = np.random.default_rng(0)
+    shape, z, y = polynomial(2, 2), rng.normal(size=(1500, 2)).astype(np.float32), rng.normal(size=1500)
+    terms, rows, weights = shape.terms(z), np.arange(7), np.empty((7, 1500), np.float32)
+    summands = np.vstack([shape.monomials(z, 4), terms * y], dtype=precision)
+    problem = Problem(z.T.copy(), summands, shape.products, shape.steepness)
+    coefficients = fit_points(problem, z[rows], terms[:, rows], rows, weights)
+
+    squares = ((z[rows, None] - z) ** 2).sum(axis=2)
+    squares[rows, rows] = np.inf
+    np.testing.assert_allclose(weights, np.exp((squares.min(axis=1)[:, None] - squares).clip(-40)), rtol=2e-5)
+    for row in rows:
+        gram = terms * weights[row] @ terms.T + shape.steepness @ terms[:, row]
+        np.testing.assert_allclose(
+            coefficients[:, row], np.linalg.solve(gram, terms * weights[row] @ y), atol=1e-4
+        )
+
+
 @pytest.mark.parametrize("near", [None, Smoother(3.0, curved=True)])
 @pytest.mark.parametrize(("frequency", "noise"), [(0, 1), (1, 0.5), (2, 0.1), (6, 0.3)])
 def test_walking_downhill_finds_as_good_a_smoother_as_trying_all(frequency, noise, near):
@@ -88,9 +108,9 @@ def test_a_polynomials_tables_agree_with_its_terms(q, degree):
     gradients = np.array([shape.terms(z + step) - shape.terms(z - step) for step in np.eye(q)]) / 2
     np.testing.assert_allclose(terms.T, PolynomialFeatures(degree).fit_transform(z))
     np.testing.assert_allclose(shape.monomials(z, 2 * degree)[shape.products], terms[:, None] * terms)
-    np.testing.assert_allclose(shape.gradients(terms), gradients, atol=1e-12)
+    np.testing.assert_allclose(shape.gradients(terms, np.eye(q)), gradients, atol=1e-12)
     np.testing.assert_allclose(
-        shape.steepness.T @ terms, np.einsum("asn,atn->stn", gradients, gradients), atol=1e-12
+        shape.steepness @ terms, np.einsum("asn,atn->stn", gradients, gradients), atol=1e-12
     )
 
 

@@ -37,5 +37,5 @@ class Link:
         at = self._z[spread_rows(len(self._z), 300)]
         coefficients = self._smoother.coefficients(self._z, self._y, at)
         shape = self._smoother.shape(at)
-        slopes = self._white @ np.einsum("atn,nt->an", shape.gradients(shape.terms(at)), coefficients)
+        slopes = np.einsum("atn,tn->an", shape.gradients(shape.terms(at), self._white), coefficients)
         return slopes @ slopes.T * len(self._z) / (len(at) * self._y.var())

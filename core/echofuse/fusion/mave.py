@@ -9,6 +9,9 @@ Here x is centred, and y is centred with unit variance.
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from itertools import starmap
+from operator import iadd
 
 import numpy as np
 
@@ -58,26 +61,28 @@ def normal_equations(x: Floats, y: Floats, basis: Floats, smoother: Smoother) ->
 
     # Summing over anchors first leaves a few numbers for each row, and no array of row pairs.
     shape = smoother.shape(z)
-    ones_and_rest = np.column_stack([np.ones(n), rest])
+    ones_and_rest = np.vstack([np.ones(n), rest.T], dtype=np.float32)
     first, second = shape.pairs
-    sums = np.zeros((ones_and_rest.shape[1] + shape.size + len(first), n))
     anchors = spread_rows(n, int(np.clip(_ANCHORS / smoother.bandwidth**2, _FEWEST_ANCHORS, _MOST_ANCHORS)))
-    for weights, coefficients in smoother.fits(z, y, z[anchors]):
-        totals = weights @ ones_and_rest.astype(weights.dtype)
-        mass = totals[:, :1]
-        summands = [totals / mass, coefficients, coefficients[:, first] * coefficients[:, second]]
-        sums += (np.concatenate(summands, axis=1) / mass).T.astype(weights.dtype) @ weights
-    share = sums[0] / sums[0].sum()
+
+    def summed(weights: Floats, coefficients: Floats) -> Floats:
+        totals = ones_and_rest @ weights.T
+        summands = np.concatenate(
+            [totals / totals[0], coefficients, coefficients[first] * coefficients[second]]
+        )
+        return (summands / totals[0]).astype(weights.dtype) @ weights
+
+    sums = reduce(iadd, starmap(summed, smoother.fits(z, y, z[anchors])))
+    share = sums[0] / sums[0].sum(dtype=float)
     sums[1:] /= sums[0]
-    local_rest, mean = sums[1 : 1 + rest.shape[1]], sums[1 + rest.shape[1] : -len(first)]
+    local_rest, mean = sums[1 : len(ones_and_rest)], sums[len(ones_and_rest) : -len(first)]
     products = sums[shape.pair_numbers - len(first)]
 
-    terms = shape.terms(z)
-    gradients = shape.gradients(terms)
+    terms = shape.terms(z).astype(sums.dtype)
+    gradients = shape.gradients(terms, white)
     unexplained = y * mean - np.einsum("stn,tn->sn", products, terms)
     noise = max(share @ (y**2 - np.einsum("tn,tn->n", y * mean + unexplained, terms)), 1e-6)
-    gradients = (white @ gradients.reshape(q, -1)).reshape(gradients.shape)
-    residual_slopes = np.einsum("atn,tn->an", gradients, unexplained)
+    residual_slopes = np.einsum("atn,tn->an", gradients, unexplained.astype(sums.dtype))
     slope_products = np.einsum("atn,btn->abn", np.einsum("asn,stn->atn", gradients, products), gradients)
 
     rest = rest.T - local_rest
@@ -103,7 +108,7 @@ def gradient_directions(x: Floats, y: Floats) -> Floats:
     for _ in range(6):
         metric = axes * stretch * np.sqrt(p / (stretch**2).sum())
         z = x @ metric
-        slopes = smoother.coefficients(z, y, z[anchors])[:, 1:] @ metric.T
+        slopes = smoother.coefficients(z, y, z[anchors])[1:].T @ metric.T
         strengths, axes = np.linalg.eigh(slopes.T @ slopes)
         stretch = (np.maximum(strengths, 0) / max(strengths[-1], 1e-12) + 1e-3) ** 0.3
     return axes[:, ::-1]

@@ -14,7 +14,7 @@ class Polynomial:
     Attributes:
         products: [term, term], which of the `monomials` is the product of two terms.
         pairs, pair_numbers: the distinct pairs of terms, and [term, term] each one's place among them.
-        steepness: [term, term, term]; the first weighs a point's terms to give ∇termₛ · ∇termₜ there.
+        steepness: [term, term, term]; the last weighs a point's terms to give ∇termₛ · ∇termₜ there.
     """
 
     def __init__(self, q: int, degree: int) -> None:
@@ -39,7 +39,9 @@ class Polynomial:
                 self._derivatives[axis, term, number[factors[:k] + factors[k + 1 :]]] += 1
         self.steepness = np.zeros((self.size,) * 3)
         for i, j in np.ndindex(2 * self._derivatives.shape[2:]):
-            self.steepness[self.products[i, j]] += self._derivatives[:, :, i].T @ self._derivatives[:, :, j]
+            self.steepness[:, :, self.products[i, j]] += (
+                self._derivatives[:, :, i].T @ self._derivatives[:, :, j]
+            )
 
     def terms(self, z: Floats) -> Floats:
         """[term, row]"""
@@ -55,9 +57,10 @@ class Polynomial:
             filled += len(lower)
         return values
 
-    def gradients(self, terms: Floats) -> Floats:
-        """[axis, term, row]: the derivatives of `terms`."""
-        return self._derivatives @ terms[: self._derivatives.shape[2]]
+    def gradients(self, terms: Floats, directions: Floats) -> Floats:
+        """[direction, term, row]: the derivatives of `terms` along each row of `directions`."""
+        derivatives = np.tensordot(directions, self._derivatives, axes=1).astype(terms.dtype)
+        return derivatives @ terms[: derivatives.shape[2]]
 
 
 polynomial = cache(Polynomial)

@@ -8,9 +8,10 @@ from functools import cache, partial
 import numpy as np
 
 from echofuse.base.arrays import Floats, Ints
+from echofuse.fusion.kernels import Problem, fit_points
 from echofuse.fusion.polynomials import Polynomial, polynomial
 
-_BLOCK_WEIGHTS = 2**16
+_BLOCK_WEIGHTS = 2**19
 _BLOCK_POINTS = 64
 _SCORED_ROWS = 1500
 _SINGLE_SUMS = 1e5
@@ -19,6 +20,7 @@ _RUNGS = {False: range(-1, 7), True: range(1, 7)}  # for planes, for quadratics
 _WIDER = 2  # rungs, by which a quadratic's best kernel tends to exceed a plane's
 _ROWS_PER_TERM = 8
 _MAX_CURVED_DIMENSION = 5
+_NO_ROWS = np.empty(0, int)
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,9 @@ class Smoother:
         return polynomial(z.shape[1], 2 if self.curved else 1)
 
     def fits(
-        self, z: Floats, y: Floats, at: Floats, *, leave_out: Ints | None = None
+        self, z: Floats, y: Floats, at: Floats, *, leave_out: Ints = _NO_ROWS
     ) -> Iterator[tuple[Floats, Floats]]:
-        """Yield, for each block of the points `at`, the weights [point, row] and coefficients [point, term].
+        """Yield, for each block of the points `at`, the weights [point, row] and coefficients [term, point].
 
         `leave_out` names, for each point, one row that its fit may not see. Each block's weights
         overwrite the last's.
@@ -47,42 +49,32 @@ class Smoother:
         summands = np.concatenate(
             [monomials, monomials[: shape.size] * ((y - level) / unit)],
             dtype=np.float32 if is_mild else float,
-        ).T
-        rows = np.empty((1 + z.shape[1], len(z)), np.float32)
-        rows[0], rows[1:] = -0.5 * np.einsum("ij,ij->i", z, z), z.T
-        at_terms = shape.terms(at).T
-        points = (at_terms[:, : len(rows)] / self.bandwidth**2).astype(np.float32)
-        ridge = self._ridge(shape)
+        )
+        axes, points = (
+            (each / (2**0.5 * self.bandwidth)).astype(np.float32, order="C") for each in (z.T, at)
+        )
+        problem, terms = Problem(axes, summands, shape.products, self._ridge(shape)), shape.terms(at)
 
-        size = min(max(_BLOCK_POINTS, _BLOCK_WEIGHTS // len(z)), len(at))
-        single = np.empty((size, len(z)), np.float32)
+        size = min(max(_BLOCK_POINTS, _BLOCK_WEIGHTS // len(z) // shape.size), len(at))
+        weights = np.empty((size, len(z)), np.float32)
         for start in range(0, len(at), size):
-            block = slice(start, start + size)
-            exponents = np.matmul(points[block], rows, out=single[: len(at) - start])
-            if leave_out is not None:
-                exponents[np.arange(len(exponents)), leave_out[block]] = -np.inf
-            # Measured from the nearest row, the weights cannot all vanish; the floor avoids slow subnormals.
-            exponents -= exponents.max(axis=1, keepdims=True)
-            weights = np.exp(exponents.clip(-40, 0, out=exponents), out=exponents)
-            weights = weights.astype(summands.dtype, copy=False)
+            block, weights = slice(start, start + size), weights[: len(at) - start]
+            coefficients = unit * fit_points(
+                problem, points[block], terms[:, block], leave_out[block], weights
+            )
+            coefficients[0] += level
+            yield weights.astype(summands.dtype, copy=False), coefficients
 
-            moments = (weights @ summands).astype(float)
-            gram = moments.take(shape.products, axis=1)
-            gram += (at_terms[block] @ ridge).reshape(gram.shape)
-            coefficients = unit * np.linalg.solve(gram, moments[:, -shape.size :, None])[:, :, 0]
-            coefficients[:, 0] += level
-            yield weights, coefficients
+    def coefficients(self, z: Floats, y: Floats, at: Floats, *, leave_out: Ints = _NO_ROWS) -> Floats:
+        """Each point's polynomial, as [term, point]."""
+        return np.hstack([block for _, block in self.fits(z, y, at, leave_out=leave_out)])
 
-    def coefficients(self, z: Floats, y: Floats, at: Floats, *, leave_out: Ints | None = None) -> Floats:
-        """Each point's polynomial, as [point, term]."""
-        return np.concatenate([block for _, block in self.fits(z, y, at, leave_out=leave_out)])
-
-    def predict(self, z: Floats, y: Floats, at: Floats, *, leave_out: Ints | None = None) -> Floats:
+    def predict(self, z: Floats, y: Floats, at: Floats, *, leave_out: Ints = _NO_ROWS) -> Floats:
         """Estimate E(y | z) at each point. The estimate never leaves the range of y."""
-        if leave_out is None:
+        if not len(leave_out):
             at = np.clip(at, z.min(axis=0), z.max(axis=0))
         coefficients = self.coefficients(z, y, at, leave_out=leave_out)
-        return np.einsum("nt,tn->n", coefficients, self.shape(z).terms(at)).clip(y.min(), y.max())
+        return np.einsum("tn,tn->n", coefficients, self.shape(z).terms(at)).clip(y.min(), y.max())
 
     def error(self, z: Floats, y: Floats, scored_rows: int = _SCORED_ROWS) -> float:
         """The leave-one-out mean squared error, over at most that many rows."""
@@ -94,14 +86,11 @@ class Smoother:
         return min(self.bandwidth, 1.0)
 
     def _ridge(self, shape: Polynomial) -> Floats:
-        """A penalty on slope and curvature worth about one row: it tells only where neighbours are few.
-
-        A point's terms times this matrix give its penalty, flattened.
-        """
+        """A penalty on slope and curvature worth about one row: it tells only where neighbours are few."""
         ridge = 0.3 * self._reach**2 * shape.steepness
         curved = np.arange(1 + shape.q, shape.size)
-        ridge[0, curved, curved] += self._reach**4
-        return ridge.reshape(len(ridge), -1)
+        ridge[curved, curved, 0] += self._reach**4
+        return ridge
 
 
 def rule_of_thumb(rows: int, dimension: int) -> float:
