@@ -16,8 +16,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from echofuse.screening.learners import kernel, linear, networks, trees
+from echofuse.screening.learners.backpropagation import in_blocks, loss_and_gradient
 from echofuse.screening.learners.catalogue import LEARNERS
-from echofuse.screening.learners.growing import Rules, grow_tree
+from echofuse.screening.learners.growing import Rules
 from echofuse.screening.learners.newton import logistic_loss, newton
 from echofuse.screening.learners.sample import Sample
 from echofuse.screening.model.predictors import Network, expit
@@ -178,12 +179,11 @@ def test_nearest_neighbours(sample):
 
 def test_one_tree_is_scikit_learns(sample):
     coarse = Sample(sample.x.round(1), sample.y, sample.rng)
-    rules, fitted = Rules(tries=5, weighted=False, max_depth=3, min_leaf=12.0, ridge=0.0), np.empty(220)
-    grown = grow_tree(coarse.binned[0], np.arange(220), sample.y, np.ones(220), rules, 0, fitted)
-    tree = trees._join([grown], coarse, scale=1.0, bias=0.0, is_vote_share=True)
+    # One full step of boosting on every row. From even odds, each row has a curvature of a quarter.
+    tree = trees.grow(coarse, Rules(trees=1, draws=220, tries=5, min_leaf=12.0, max_depth=3, rate=1.0))
     oracle = DecisionTreeClassifier(max_depth=3, min_samples_leaf=12, random_state=0).fit(coarse.x, sample.y)
-    np.testing.assert_allclose(tree.score(coarse.x), oracle.predict_proba(coarse.x)[:, 1], atol=1e-12)
-    np.testing.assert_allclose(fitted, tree.score(coarse.x), atol=1e-12)
+    expected = 4 * (oracle.predict_proba(coarse.x)[:, 1] - 0.5)
+    np.testing.assert_allclose(tree.score(coarse.x), expected, atol=1e-12)
 
 
 def test_the_forest_and_boosting_follow_scikit_learns(sample):
@@ -212,6 +212,22 @@ def test_the_network_is_as_good_as_scikit_learns_and_evaluates_alike(sample):
     )
     np.testing.assert_allclose(expit(copied.score(NEW.x)), expected, atol=1e-12)
     assert log_loss(NEW.y, expit(networks.network(sample).score(NEW.x))) < log_loss(NEW.y, expected) + 0.02
+
+
+@pytest.mark.parametrize("rows", [5, 128, 300])
+def test_backpropagation_gives_the_networks_loss_and_its_gradient(rows):
+    sample = draw(rows, 8)
+    x, start = sample.with_intercept, sample.rng.normal(size=(2, 3 * 7 + 1))
+
+    def loss(flat):
+        copies = flat.reshape(start.shape)
+        layers = copies[:, :-1].reshape(2, 3, 7)
+        scores = np.vecmat(layers[..., -1], np.tanh(layers[..., :-1] @ x.T)) + copies[:, -1:]
+        return logistic_loss(scores, sample.y)[0].sum()
+
+    value, gradient = loss_and_gradient(*in_blocks(x, sample.y), start, units=3)
+    assert value == pytest.approx(loss(start.ravel()), rel=1e-5)
+    np.testing.assert_allclose(gradient.ravel(), optimize.approx_fprime(start.ravel(), loss), atol=1e-3)
 
 
 def test_the_monotone_network_is_monotone(sample):

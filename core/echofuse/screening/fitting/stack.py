@@ -8,7 +8,7 @@ import numpy as np
 from echofuse.base.arrays import Bools, Floats, Ints
 from echofuse.base.errors import InputError
 from echofuse.base.machine import memory_bytes
-from echofuse.base.threads import thread_budget, thread_map, using_threads
+from echofuse.base.threads import single_threaded_blas, thread_budget, thread_map, using_threads
 from echofuse.screening.data.preprocessing import Preprocessor, owners
 from echofuse.screening.fitting.weighing import stack_up, weigh
 from echofuse.screening.learners.catalogue import LEARNERS
@@ -112,17 +112,24 @@ def cross_fit(
     # The largest fits go first, so that the threads finish together.
     needed = dict.fromkeys(lacking(fold, other) for fold in sealed for other in (None, *held_out[fold]))
     omissions = sorted(needed, key=len)
-    fits = _fit_each(rows, recipe, [~np.isin(folds, each) for each in omissions], rng, progress)
-    learners = dict(zip(omissions, fits, strict=True))
+    weighed_on = {(lacking(fold, other), other) for fold in sealed for other in held_out[fold]}
+    generators = dict(zip(omissions, rng.spawn(len(omissions)), strict=True))
+
+    def fit(omitted: tuple[int, ...]) -> tuple[Committee, dict[int, Floats]]:
+        learners = _fit_learners(rows, ~np.isin(folds, omitted), recipe, generators[omitted])
+        scored = (fold for fold in omitted if (omitted, fold) in weighed_on)
+        return learners, {fold: learners.member_log_odds(rows.values[folds == fold]) for fold in scored}
+
+    fits = dict(zip(omissions, _side_by_side(fit, omissions, rows, progress), strict=True))
 
     def stack(fold: int | None) -> Stack:
-        parts = {lacking(fold, other): rows[folds == other] for other in held_out[fold]}
-        scores = np.vstack([learners[each].member_log_odds(part.values) for each, part in parts.items()])
-        y = np.concatenate([part.y for part in parts.values()])
-        committee, combined = weigh(learners[lacking(fold)], scores, y)
+        scores = np.vstack([fits[lacking(fold, other)][1][other] for other in held_out[fold]])
+        y = np.concatenate([rows.y[folds == other] for other in held_out[fold]])
+        committee, combined = weigh(fits[lacking(fold)][0], scores, y)
         return stack_up([committee], combined[:, None], y, recipe.sensitivity)
 
-    return thread_map(stack, sealed)
+    with single_threaded_blas():
+        return [stack(fold) for fold in sealed]
 
 
 def _folds_to_hold_out(rows: Rows, folds: Ints, sealed: int | None) -> list[int]:
@@ -162,30 +169,30 @@ def _thesis_splits(rows: Rows, recipe: Recipe, rng: np.random.Generator, progres
     splits = [
         hold_out(first.y, first.patients, THESIS_FIRST_STEP_SHARE, rng) for _ in range(THESIS_RESAMPLES)
     ]
-    fits = _fit_each(first, recipe, [~held for held in splits], rng, progress)
-    committees = [
-        weigh(learners, learners.member_log_odds(first.values[held]), first.y[held])[0]
-        for learners, held in zip(fits, splits, strict=True)
-    ]
+
+    def fit(split: tuple[Bools, np.random.Generator]) -> Committee:
+        held, generator = split
+        learners = _fit_learners(first, ~held, recipe, generator)
+        return weigh(learners, learners.member_log_odds(first.values[held]), first.y[held])[0]
+
+    committees = _side_by_side(fit, list(zip(splits, rng.spawn(len(splits)), strict=True)), first, progress)
     combined = [committee.combine(committee.member_log_odds(second.values)) for committee in committees]
     return stack_up(committees, np.column_stack(combined), second.y, recipe.sensitivity)
 
 
-def _fit_each(
-    rows: Rows, recipe: Recipe, subsets: Sequence[Bools], rng: np.random.Generator, progress: Progress | None
-) -> list[Committee]:
-    """Fit the learners on each subset. Each has its own generator, so the threads' order cannot matter."""
-    generators = rng.spawn(len(subsets))
+def _fit_learners(rows: Rows, chosen: Bools, recipe: Recipe, rng: np.random.Generator) -> Committee:
+    """Each fit needs a generator of its own, so that the threads' order cannot matter."""
+    values = rows.values[chosen]
+    preprocessor = Preprocessor.fit(values, recipe.inputs, block_pca=recipe.block_pca, anatomy=recipe.anatomy)
+    values = np.concatenate([preprocessor.transform(batch) for batch in in_batches(values)])
+    sample = Sample(values, rows.y[chosen], rng)
+    members = tuple(Member(name, LEARNERS[name](sample)) for name in recipe.learners)
+    return Committee(preprocessor, members, votes=recipe.scheme == "thesis-vote")
 
-    def fit(index: int) -> Committee:
-        values = rows.values[subsets[index]]
-        preprocessor = Preprocessor.fit(
-            values, recipe.inputs, block_pca=recipe.block_pca, anatomy=recipe.anatomy
-        )
-        values = np.concatenate([preprocessor.transform(batch) for batch in in_batches(values)])
-        sample = Sample(values, rows.y[subsets[index]], generators[index])
-        members = tuple(Member(name, LEARNERS[name](sample)) for name in recipe.learners)
-        return Committee(preprocessor, members, votes=recipe.scheme == "thesis-vote")
 
+def _side_by_side[Item, Fitted](
+    fit: Callable[[Item], Fitted], items: Sequence[Item], rows: Rows, progress: Progress | None
+) -> list[Fitted]:
+    """As many fits at once as threads and memory allow."""
     with using_threads(min(thread_budget(), max(_MB_SIDE_BY_SIDE // _fit_mb(*rows.values.shape), 1))):
-        return thread_map(fit, range(len(subsets)), progress)
+        return thread_map(fit, items, progress)

@@ -21,7 +21,7 @@ _MIN_SLOPE = 0.02
 
 def weigh(learners: Committee, held_out: Floats, y: Floats) -> tuple[Committee, Floats]:
     """Calibrate and weigh the members on held-out scores; return them with those rows' combined scores."""
-    slopes, intercepts = np.array([_platt(scores, y) for scores in held_out.T]).T
+    slopes, intercepts = _platt(held_out.T, y)
     calibrated = intercepts + slopes * held_out
     if learners.votes:
         # Each vote counts by the log-odds that its voter is right (Nitzan and Paroush 1982).
@@ -42,7 +42,7 @@ def weigh(learners: Committee, held_out: Floats, y: Floats) -> tuple[Committee, 
 def stack_up(committees: Sequence[Committee], held_out: Floats, y: Floats, sensitivity: float) -> Stack:
     """Weigh and calibrate the committees, and set the threshold, on held-out scores [row, committee]."""
     weights = _shrunken_weights(held_out, y)
-    slope, intercept = _platt(held_out @ weights, y)
+    (slope,), (intercept,) = _platt((held_out @ weights)[None], y).tolist()
     weights *= slope
     threshold = threshold_for(expit(intercept + held_out @ weights)[y == 1], sensitivity)
     return Stack(tuple(committees), weights, intercept, threshold)
@@ -50,7 +50,7 @@ def stack_up(committees: Sequence[Committee], held_out: Floats, y: Floats, sensi
 
 def recalibrated(stack: Stack, log_odds: Floats, y: Floats, sensitivity: float) -> Stack:
     """The stack with a new slope, intercept and threshold, from its log-odds on rows that it never saw."""
-    slope, intercept = _platt(log_odds, y)
+    (slope,), (intercept,) = _platt(log_odds[None], y).tolist()
     threshold = threshold_for(expit(intercept + slope * log_odds)[y == 1], sensitivity)
     return Stack(stack.committees, slope * stack.weights, intercept + slope * stack.intercept, threshold)
 
@@ -65,27 +65,31 @@ def threshold_for(diseased_probabilities: Floats, sensitivity: float) -> float:
     return float(np.sort(diseased_probabilities)[max(rank, 1) - 1])
 
 
-def _platt(scores: Floats, y: Floats) -> tuple[float, float]:
-    slope, intercept = _positive_logistic(scores[:, None], y, prior_sd=_SLOPE_SD, least=_MIN_SLOPE)
-    return float(slope), float(intercept)
+def _platt(scores: Floats, y: Floats) -> Floats:
+    """The slopes and the intercepts that calibrate scores [model, row]."""
+    return _positive_logistic(scores[:, :, None], y, prior_sd=_SLOPE_SD, least=_MIN_SLOPE).T
 
 
 def _shrunken_weights(scores: Floats, y: Floats) -> Floats:
     """Weights that sum to one. They start equal, and move as far as the rows give reason to."""
-    weights = _positive_logistic(scores, y, prior_sd=_WEIGHT_SD, least=0.0)[:-1]
+    weights = _positive_logistic(scores[None], y, prior_sd=_WEIGHT_SD, least=0.0)[0, :-1]
     return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
 
 
 def _positive_logistic(scores: Floats, y: Floats, *, prior_sd: float, least: float) -> Floats:
-    """Logistic weights of at least `least`, shrunk toward the plain mean; and last, the intercept."""
-    width = scores.shape[1]
-    prior_mean = np.append(np.full(width, 1 / width), 0)
-    precision = np.append(np.full(width, prior_sd**-2), _INTERCEPT_SD**-2)
+    """Logistic weights of at least `least`, shrunk toward the plain mean; and last, the intercept.
+
+    `scores` [problem, row, column] holds separate problems, which cost less solved as one.
+    """
+    problems, rows, width = scores.shape
+    x = np.concatenate([scores.mT, np.ones((problems, 1, rows))], axis=1)
+    prior_mean = np.tile(np.append(np.full(width, 1 / width), 0), problems)
+    precision = np.tile(np.append(np.full(width, prior_sd**-2), _INTERCEPT_SD**-2), problems)
 
     def objective(beta: Floats) -> tuple[float, Floats]:
-        losses, errors, _ = logistic_loss(scores @ beta[:-1] + beta[-1], y)
+        losses, errors, _ = logistic_loss(np.vecmat(beta.reshape(problems, -1), x), y)
         pull = precision * (beta - prior_mean)
-        return losses.sum() + pull @ (beta - prior_mean) / 2, np.append(errors @ scores, errors.sum()) + pull
+        return losses.sum() + pull @ (beta - prior_mean) / 2, np.matvec(x, errors).ravel() + pull
 
-    bounds = [(least, None)] * width + [(None, None)]
-    return minimize(objective, prior_mean, jac=True, method="L-BFGS-B", bounds=bounds).x
+    bounds = ([(least, None)] * width + [(None, None)]) * problems
+    return minimize(objective, prior_mean, jac=True, method="L-BFGS-B", bounds=bounds).x.reshape(problems, -1)

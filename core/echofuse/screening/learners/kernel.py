@@ -9,6 +9,7 @@ from echofuse.screening.learners.sample import KernelFeatures, Sample
 from echofuse.screening.model.predictors import Kernel, Neighbours
 
 MAX_NEIGHBOUR_ROWS = 4000
+_ROW_BITS = (1 << MAX_NEIGHBOUR_ROWS.bit_length()) - 1
 
 # One over the prior variance of the latent log-odds.
 _PROCESS_PENALTIES = (1.0, 1 / 4, 1 / 16, 1 / 64)
@@ -29,14 +30,11 @@ def class_weighted_svm(sample: Sample) -> Kernel:
 
 
 def radial_process(sample: Sample) -> Kernel:
-    """The Laplace posterior mean of a logistic Gaussian process, at the amplitude with the most evidence."""
-    return sample.radial.predictor(best_evidence(sample.radial.features, sample.y, _PROCESS_PENALTIES))
+    return _process(sample.radial, sample.y)
 
 
 def polynomial_process(sample: Sample) -> Kernel:
-    return sample.polynomial.predictor(
-        best_evidence(sample.polynomial.features, sample.y, _PROCESS_PENALTIES)
-    )
+    return _process(sample.polynomial, sample.y)
 
 
 def nearest_neighbours(sample: Sample) -> Neighbours:
@@ -46,14 +44,23 @@ def nearest_neighbours(sample: Sample) -> Neighbours:
     distances = squared_distances(rows[:400], rows)
     np.fill_diagonal(distances, np.inf)
     most = min(len(rows) // 3, 150)
-    nearest = np.argpartition(distances, most, axis=1)[:, :most]
-    nearest = np.take_along_axis(nearest, np.take_along_axis(distances, nearest, 1).argsort(axis=1), 1)
+    # With each row's number in its distance's last bits, a plain sort does for the slower indirect one.
+    keys = distances.view(np.int64)
+    keys &= ~_ROW_BITS
+    keys |= np.arange(len(rows))
+    keys.partition(most, axis=1)
+    nearest = np.sort(keys[:, :most], axis=1) & _ROW_BITS
     shares = diseased[nearest].cumsum(axis=1) / np.arange(1, most + 1)
     errors = ((shares - diseased[:400, None]) ** 2).mean(axis=0)
     return Neighbours(rows, diseased, int(errors.argmin()) + 1)
 
 
+def _process(kernel: KernelFeatures, y: Floats) -> Kernel:
+    """The Laplace posterior mean of a logistic Gaussian process, at the amplitude with the most evidence."""
+    return kernel.predictor(best_evidence(kernel.features, y, _PROCESS_PENALTIES, kernel.start(0.25)))
+
+
 def _svm(kernel: KernelFeatures, y: Floats, cost: Floats | float) -> Kernel:
     # A wide corner first: from its optimum few rows change sides of the narrow one.
-    rough = newton(kernel.features, y, hinge_loss(cost, width=0.6), 1.0)
+    rough = newton(kernel.features, y, hinge_loss(cost, width=0.6), 1.0, start=kernel.start(0.5))
     return kernel.predictor(newton(kernel.features, y, hinge_loss(cost), 1.0, start=rough))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
+from scipy.linalg import lapack
 
 from echofuse.base.arrays import Floats, Ints
+from echofuse.base.errors import SolverError
 
 _CELLS_AT_ONCE = 2_000_000
 _COSTLY_PRODUCTS = 50_000_000
@@ -50,12 +51,18 @@ def hinge_loss(cost: Floats | float, width: float = 0.1) -> Loss:
 
 
 @dataclass(frozen=True)
-class Fit:
-    """`coefficients` end with the intercept. `factor` is the Hessian's lower Cholesky factor."""
+class Start:
+    """`coefficients` end with the intercept. `information` is about the loss's Hessian there."""
 
     coefficients: Floats
-    objective: float
     information: Floats
+
+
+@dataclass(frozen=True)
+class Fit(Start):
+    """`factor` is the lower Cholesky factor of the Hessian, penalty included."""
+
+    objective: float
     factor: Floats
 
     @property
@@ -71,7 +78,7 @@ def with_intercept(x: Floats) -> Floats:
     return np.column_stack([x, np.ones(len(x))])
 
 
-def newton(x: Floats, y: Floats, loss: Loss, penalty: Floats | float, start: Fit | None = None) -> Fit:
+def newton(x: Floats, y: Floats, loss: Loss, penalty: Floats | float, start: Start | None = None) -> Fit:
     """Minimise Σ loss(xᵢ·β, yᵢ) + ½ Σ penaltyⱼ βⱼ². The last column of x is the free intercept's."""
     ridge = np.append(np.broadcast_to(penalty, x.shape[1] - 1), 1e-6)
     beta = np.zeros(x.shape[1]) if start is None else start.coefficients
@@ -84,7 +91,7 @@ def newton(x: Floats, y: Floats, loss: Loss, penalty: Floats | float, start: Fit
 
     scores = (x @ beta.astype(x.dtype)).astype(float)
     objective, gradient, curvature = evaluate(beta, scores)
-    information = start.information if start and is_costly else _information(x, curvature)
+    information = start.information if start and is_costly else information_in(x, curvature)
     factor, before = _factor(information, ridge), np.inf
     for _ in range(50):
         descent = -(gradient.astype(x.dtype) @ x + ridge * beta)
@@ -99,13 +106,13 @@ def newton(x: Floats, y: Floats, loss: Loss, penalty: Floats | float, start: Fit
         if promised < 1e-4 * (1 + objective):
             break
         if not (is_costly and size == 1 and promised < before / 4):
-            information = _information(x, curvature)
+            information = information_in(x, curvature)
             factor = _factor(information, ridge)
         before = promised
-    return Fit(beta, objective, information, factor)
+    return Fit(beta, information, objective, factor)
 
 
-def _information(x: Floats, curvature: Floats) -> Floats:
+def information_in(x: Floats, curvature: Floats) -> Floats:
     """Σ curvatureᵢ xᵢxᵢᵀ. A large one is rough, and its diagonal outweighs the rounding."""
     precision = np.float32 if x.size > _CELLS_AT_ONCE else x.dtype.type
 
@@ -114,7 +121,8 @@ def _information(x: Floats, curvature: Floats) -> Floats:
         rows *= np.sqrt(curvature[some], dtype=precision)[:, None]
         return rows.T @ rows
 
-    batches = np.array_split(np.flatnonzero(curvature > 1e-10), 1 + x.size // _CELLS_AT_ONCE)
+    curved, at_once = np.flatnonzero(curvature > 1e-10), _CELLS_AT_ONCE // x.shape[1]
+    batches = (curved[start : start + at_once] for start in range(0, max(len(curved), 1), at_once))
     total = reduce(partial(np.add, dtype=float), map(part, batches))
     total.flat[:: len(total) + 1] *= 1 + 100 * np.finfo(precision).eps
     return total
@@ -123,17 +131,20 @@ def _information(x: Floats, curvature: Floats) -> Floats:
 def _factor(information: Floats, ridge: Floats) -> Floats:
     hessian = information.astype(float)
     hessian.flat[:: len(ridge) + 1] += ridge if information[-1, -1] else np.maximum(ridge, 1)
-    return cholesky(hessian.T, lower=True, overwrite_a=True, check_finite=False)
+    factor, failed = lapack.dpotrf(hessian.T, lower=True, overwrite_a=True)
+    if failed:
+        raise SolverError("A regression's Hessian is not positive definite.")
+    return factor
 
 
-def best_evidence(x: Floats, y: Floats, penalties: Iterable[float]) -> Fit:
+def best_evidence(x: Floats, y: Floats, penalties: Iterable[float], start: Start | None = None) -> Fit:
     """Fit a logistic model along falling ridge penalties, and stop where Laplace's evidence peaks.
 
     −log evidence = objective + ½ log det H − ½ p log penalty (Rasmussen and Williams 2006, equation 3.32).
     """
     best, lowest = None, np.inf
     for penalty in penalties:
-        fit = newton(x, y, logistic_loss, penalty, start=best)
+        fit = newton(x, y, logistic_loss, penalty, start=best or start)
         surprise = fit.objective + np.log(np.diag(fit.factor)).sum() - len(fit.weights) * np.log(penalty) / 2
         if surprise > lowest:
             break

@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
-from sklearn.utils import gen_batches
 
 from echofuse.base.arrays import Bools, Floats, Ints
 from echofuse.screening.learners.growing import MAX_BINS
-from echofuse.screening.learners.newton import Fit, with_intercept
+from echofuse.screening.learners.newton import Fit, Start, information_in, with_intercept
 from echofuse.screening.model.predictors import Kernel, kernel_matrix
 
 MAX_LANDMARKS = 320
@@ -27,6 +26,7 @@ class KernelFeatures:
     features: NDArray[np.float32]
     landmarks: Floats
     whitener: Floats
+    gram: Floats
     gamma: float
     degree: int
 
@@ -41,9 +41,14 @@ class KernelFeatures:
         # Single precision halves the memory and the time.
         features = np.ones((len(x), rank + 1), np.float32)
         near, turn = landmarks.astype(np.float32), whitener.astype(np.float32)
-        for rows in gen_batches(len(x), _ROWS_AT_ONCE):
+        for start in range(0, len(x), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
             features[rows, :-1] = kernel_matrix(x[rows].astype(np.float32), near, gamma, degree) @ turn
-        return cls(features, landmarks, whitener, gamma, degree)
+        return cls(features, landmarks, whitener, information_in(features, np.ones(len(x))), gamma, degree)
+
+    def start(self, curvature: float) -> Start:
+        """At zero, for a loss of about that curvature in every row. It spares each fit a Hessian or two."""
+        return Start(np.zeros(len(self.gram)), curvature * self.gram)
 
     def predictor(self, fit: Fit) -> Kernel:
         return Kernel(self.landmarks, self.whitener @ fit.weights, fit.bias, self.gamma, self.degree)
@@ -87,14 +92,14 @@ class Sample:
 
     @cached_property
     def binned(self) -> tuple[Ints, Floats]:
-        """Each cell's quantile bin as [column, row], and the thresholds above the bins as [column, bin]."""
-        bins = np.empty(self.x.shape[::-1], np.uint8)
-        thresholds = np.full((len(bins), MAX_BINS), np.inf)
+        """Each cell's quantile bin as [row, column], and the thresholds above the bins as [column, bin]."""
+        bins = np.empty(self.x.shape, np.uint8)
+        thresholds = np.full((self.x.shape[1], MAX_BINS), np.inf)
         for index, ordered in enumerate(np.sort(self.x.T, axis=1)):
             gaps = np.flatnonzero(np.diff(ordered) > 1e-9)
             if len(gaps) >= MAX_BINS:
                 wanted = np.arange(1, MAX_BINS) * len(ordered) / MAX_BINS
                 gaps = np.unique(gaps[np.searchsorted(gaps, wanted).clip(max=len(gaps) - 1)])
             thresholds[index, : len(gaps)] = (ordered[gaps] + ordered[gaps + 1]) / 2
-            bins[index] = np.searchsorted(thresholds[index], self.x[:, index])
+            bins[:, index] = np.searchsorted(thresholds[index], self.x[:, index])
         return bins, thresholds

@@ -12,8 +12,10 @@ from echofuse_worker.implementations import runs
 
 
 def warm() -> None:
-    """Compile the tree grower, which is the stack's only Numba code."""
-    StackedScreener(learners=["stochastic gradient boosting"]).fit(simulate_cohort(40)[["age", "chd"]], "chd")
+    """Compile the kernels of the trees and the networks."""
+    StackedScreener(learners=["random forest", "neural network"]).fit(
+        simulate_cohort(40)[["age", "chd"]], "chd"
+    )
 
 
 @runs(KIND, warm=warm)
