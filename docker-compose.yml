@@ -50,6 +50,7 @@ services:
   worker:
     <<: *echofuse
     command: [echofuse, worker]
+    cpu_shares: 256 # a quarter of the others', since its niceness counts only inside its own container
     networks: [private, pacs]
     deploy:
       replicas: ${WORKERS:-2}

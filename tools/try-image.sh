@@ -16,15 +16,15 @@ import os
 import subprocess
 from pathlib import Path
 
-import httpx
+import httpx2
 
 assert os.getuid() != 0 and os.statvfs("/opt/echofuse").f_flag & os.ST_RDONLY
 subprocess.run("echofuse users add trial --role researcher --no-password".split(), check=True)
 token = subprocess.check_output(["echofuse", "token", "trial"], text=True).strip()
-site = httpx.Client(
+site = httpx2.Client(
     base_url="http://127.0.0.1:8000/api/v1",
     headers={"Authorization": f"Bearer {token}"},
-    transport=httpx.HTTPTransport(retries=10),  # until the server listens
+    transport=httpx2.HTTPTransport(retries=10),  # until the server listens
     timeout=300,
 )
 loop = site.post("/loops", files={"file": Path("/loop").read_bytes()}).raise_for_status().json()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TextIO
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 
 from echofuse.base.errors import InputError
 from echofuse.base.records import from_record, to_record
@@ -32,7 +32,7 @@ class Coordinator:
             )
         if not (token.isascii() and token.isprintable()):
             raise InputError("The token holds characters that no token has. Copy it again.")
-        self._http = httpx.Client(
+        self._http = httpx2.Client(
             base_url=f"{url.rstrip('/')}/api/v1/federation",
             headers={"Authorization": f"Bearer {token}"},
             timeout=60,
@@ -70,7 +70,7 @@ class Coordinator:
         if self._log and body:
             print(json.dumps({"path": path, "body": body}), file=self._log, flush=True)
         response = self._persist(method, path, body)
-        if response.status_code == httpx.codes.CONFLICT and body:
+        if response.status_code == httpx2.codes.CONFLICT and body:
             return self.check_in()  # the round went on without us
         if "json" not in response.headers.get("content-type", ""):
             raise InputError(f"That address is not an Echofuse server (HTTP {response.status_code}).")
@@ -79,16 +79,16 @@ class Coordinator:
         self._has_answered = True
         return response.json()
 
-    def _persist(self, method: str, path: str, body: object) -> httpx.Response:
+    def _persist(self, method: str, path: str, body: object) -> httpx2.Response:
         """Ride out an outage, once the server is known to exist."""
         deadline = time.monotonic() + _OUTAGE_S
         while True:
             try:
                 response = self._http.request(method, path, json=body)
-            except httpx.TransportError as error:
+            except httpx2.TransportError as error:
                 trouble = str(error) or type(error).__name__
             else:
-                if not response.is_server_error and response.status_code != httpx.codes.TOO_MANY_REQUESTS:
+                if not response.is_server_error and response.status_code != httpx2.codes.TOO_MANY_REQUESTS:
                     return response
                 trouble = f"HTTP {response.status_code}"
             if not self._has_answered or time.monotonic() > deadline:

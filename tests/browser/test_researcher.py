@@ -3,7 +3,7 @@
 import json
 import shlex
 
-import httpx
+import httpx2
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,7 +64,7 @@ def test_two_groups_are_compared_by_form_and_by_its_curl_command(visit, check, s
     assert by_form["result"]["p_value"] < 0.01
 
     headers = dict(header.replace("$ECHOFUSE_TOKEN", token).split(": ") for header in command[3:6:2])
-    submitted = httpx.post(command[1], headers=headers, content=command[-1], trust_env=False)
+    submitted = httpx2.post(command[1], headers=headers, content=command[-1], trust_env=False)
     by_curl = server.client("Comparer", "researcher").wait(submitted.json()["id"])
     assert by_curl["result"] == by_form["result"]
 

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from pathlib import Path
 
-import httpx
+import httpx2
 from starlette.testclient import TestClient
 
 from echofuse_backend.identity.accounts import add_user, find_user, issue_token
@@ -68,7 +68,7 @@ class InProcessClient(Shortcuts, TestClient):
     pass
 
 
-class LiveClient(Shortcuts, httpx.Client):
+class LiveClient(Shortcuts, httpx2.Client):
     pass
 
 

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
-import httpx
+import httpx2
 import psycopg
 import pytest
 import redis
@@ -234,10 +234,10 @@ class SeaweedFS(Server):
     def answers(self):
         try:
             socket.create_connection((self.host, self.port)).close()
-            made = httpx.post(
+            made = httpx2.post(
                 "http://127.0.0.1:8888/buckets/echo/ready", files={"file": b"1"}, trust_env=False
             )
-        except OSError, httpx.TransportError:
+        except OSError, httpx2.TransportError:
             return False
         return made.is_success
 

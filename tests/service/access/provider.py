@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-import httpx
+import httpx2
 import pytest
 from joserfc.jwk import RSAKey
 
@@ -52,12 +52,12 @@ class Provider(Server):
 
     def answers(self):
         try:
-            return httpx.get(f"{self.url}/config", trust_env=False).is_success
-        except httpx.TransportError:
+            return httpx2.get(f"{self.url}/config", trust_env=False).is_success
+        except httpx2.TransportError:
             return False
 
     def session_of(self, name):
-        session = httpx.Client(base_url=f"{self.url}/api", trust_env=False, timeout=60)
+        session = httpx2.Client(base_url=f"{self.url}/api", trust_env=False, timeout=60)
         session.post("/auth/", json={"username": name, "password": PASSWORD}).raise_for_status()
         return session
 

@@ -42,7 +42,7 @@ def loaded_after(code):
 def test_help_loads_nothing_heavy():
     loaded = loaded_after("from echofuse_cli.main import app; app(['--help'], standalone_mode=False)")
     assert {"serve", "demo", "worker", "backup"} <= loaded
-    assert not loaded & {"numpy", "pydantic", "sqlalchemy", "fastapi", "httpx"}
+    assert not loaded & {"numpy", "pydantic", "sqlalchemy", "fastapi", "httpx2"}
 
 
 def test_the_app_loads_without_the_numerical_libraries(tmp_path):

@@ -22,7 +22,7 @@ def sampled(count: int) -> list[int]:
 
 def colour_samples(samples: Sequence[Pixels]) -> Pixels | None:
     """RGB frames as one array, or None if they are all grey."""
-    coloured = any((sample[..., :2] != sample[..., 1:]).any() for sample in samples)
+    coloured = any((sample[..., 1] != sample[..., other]).any() for sample in samples for other in (0, 2))
     return np.stack(samples) if coloured else None
 
 

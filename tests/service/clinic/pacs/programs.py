@@ -7,7 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from tests.service.clients import PATIENCE_S
@@ -84,14 +84,14 @@ class Orthanc(Server):
     def call(self, method, path, **options):
         url = f"http://127.0.0.1:{self.port}{path}"
         auth = ("echofuse", self.PASSWORD)
-        return httpx.request(
+        return httpx2.request(
             method, url, auth=auth, timeout=PATIENCE_S, trust_env=False, **options
         ).raise_for_status()
 
     def answers(self):
         try:
             return bool(self.call("GET", "/system"))
-        except httpx.TransportError:
+        except httpx2.TransportError:
             return False
 
     def hold(self, *contents):
