@@ -12,6 +12,9 @@ from echofuse_backend.platform.database import Db, now
 
 LINKS = (Purpose.SIGN_IN, Purpose.SET_PASSWORD, Purpose.FIRST_ADMIN)
 
+VOUCHING_LASTS = timedelta(days=7)
+"""A provider of single sign-on tells nobody that a person has left, so its word runs out."""
+
 _USE_NOTED_EVERY = timedelta(seconds=30)
 
 
@@ -37,7 +40,12 @@ def find(db: Db, secret: str, *purposes: Purpose) -> Credential | None:
     credential = db.scalar(select(Credential).where(Credential.digest == digest(secret)))
     if credential is None or credential.purpose not in purposes or time_left(db, credential) <= timedelta():
         return None
-    return None if credential.user and not credential.user.active else credential
+    return credential if credential.user is None or _may_act(credential.user) else None
+
+
+def _may_act(user: User) -> bool:
+    is_vouched_for = user.vouched_at is not None and now() - user.vouched_at < VOUCHING_LASTS
+    return user.active and (is_vouched_for or not user.single_sign_on)
 
 
 def time_left(db: Db, credential: Credential) -> timedelta:

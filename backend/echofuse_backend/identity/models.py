@@ -28,6 +28,8 @@ class User(Record):
     # Who the user is to the provider of single sign-on. A name never decides that: names pass to others.
     oidc_issuer: Mapped[str | None]
     oidc_subject: Mapped[str | None]
+    vouched_at: Mapped[datetime | None]
+    """When that provider last signed them in."""
     has_second_factor: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     @property

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from echofuse_backend.identity import accounts, credentials, second_factor
 from echofuse_backend.identity.audit import record
 from echofuse_backend.identity.models import Purpose, Role, User
-from echofuse_backend.platform.database import Db
+from echofuse_backend.platform.database import Db, now
 from echofuse_backend.platform.errors import Conflict, Forbidden
 from echofuse_backend.platform.settings import Settings
 
@@ -37,6 +37,7 @@ def sign_in(db: Db, person: Person) -> User:
         raise Forbidden("Your account is deactivated. Ask an admin.")
     if user.role not in roles:
         accounts.update_user(db, None, user.id, role=roles[0])
+    user.vouched_at = now()
     record(db, user, "session.open")
     return user
 

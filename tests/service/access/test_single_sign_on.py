@@ -1,11 +1,13 @@
 """Signing in through a real provider, which insists on PKCE."""
 
 import re
+from datetime import timedelta
 
 import pytest
 
 from echofuse_backend.identity import accounts, single_sign_on
 from echofuse_backend.identity.models import Role
+from echofuse_backend.platform.database import now
 from tests.service.access.provider import CLIENT_SECRET, Provider
 from tests.service.clinic.samples import API, ok
 from tests.service.servers import free_port
@@ -71,6 +73,17 @@ def test_groups_give_the_role_and_take_it_away(sign_in):
 
     assert "none of the groups" in sign_in("ana", "Ana", ["canteen"]).answer.text
     assert moved.get(f"{API}/me").status_code == 401
+
+
+def test_tokens_rest_while_the_provider_has_not_vouched_for_a_week(sign_in, site, client_for):
+    user_id = sign_in("eve", "Eve", ["science"]).account["id"]
+    script = client_for("Eve", Role.RESEARCHER)
+    for days, status in ((6, 200), (8, 401)):
+        with site.transaction() as db:
+            accounts.get_user(db, user_id).vouched_at = now() - timedelta(days=days)
+        assert script.get(f"{API}/me").status_code == status
+    assert "work for 7 days" in sign_in("eve", "Eve", ["science"]).get("/account").text
+    assert script.get(f"{API}/me").status_code == 200
 
 
 def test_a_matching_name_takes_over_no_account(sign_in, client_for):

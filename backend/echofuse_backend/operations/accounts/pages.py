@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 from echofuse_backend.http import cookies
 from echofuse_backend.http.dependencies import Admin, Database, Enrolling
 from echofuse_backend.http.rendering import pages, render
-from echofuse_backend.identity import accounts, passwords, second_factor, signin, single_sign_on
+from echofuse_backend.identity import accounts, credentials, passwords, second_factor, signin, single_sign_on
 from echofuse_backend.identity.models import Role
 from echofuse_backend.identity.schemas import MAX_TOKEN_DAYS, TOKEN_DAYS
 from echofuse_backend.platform.errors import NotFound
@@ -88,6 +88,7 @@ def account_page(request: Request, db: Database, user: Enrolling, paging: Paging
         recovery_codes_left=second_factor.recovery_codes_left(db, user),
         days=TOKEN_DAYS,
         most_days=MAX_TOKEN_DAYS,
+        vouching_days=credentials.VOUCHING_LASTS.days,
     )
 
 
