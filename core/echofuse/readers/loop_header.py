@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, Literal
 from uuid import uuid4
 
 from echofuse.base.errors import InputError
-from echofuse.domain.loop import SMALLEST_SIDE, Mode
+from echofuse.domain.loop import SMALLEST_SIDE, SPACING_RANGE_MM, Mode
 
 MAX_BYTES = 1024**3
 MAX_INFLATED_BYTES = 256 * 1024**2
@@ -17,6 +17,7 @@ MAX_FRAMES = 2000
 MAX_SIDE = 5000
 MAX_PIXELS = 800_000_000
 """Over all frames: 385 frames of 1920×1080, or 1,000 of 1024×768."""
+NO_SUCH_SCALE = "no scanner has such a pixel size or depth"
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,15 @@ def check_shape(frames: int, height: int, width: int) -> None:
             f"The loop decodes to more than the limit of {MAX_PIXELS // 10**6} million pixels. "
             "Export fewer beats."
         )
+
+
+def is_possible_spacing(x_mm: float, y_mm: float) -> bool:
+    least, most = SPACING_RANGE_MM
+    return all(least <= size <= most for size in (x_mm, y_mm)) and x_mm / 4 <= y_mm <= 4 * x_mm
+
+
+def dropped_scale(cause: str) -> str:
+    return f"The file's calibration was dropped: {cause}. Enter the pixel spacing to get millilitres."
 
 
 def size_of(stream: BinaryIO) -> int:

@@ -194,6 +194,15 @@ def test_niftis_affine_gives_scale_and_orientation(stored, columns):
     assert loop.spacing_mm == pytest.approx((0.3, 0.4))
 
 
+@pytest.mark.parametrize(("pixdim", "spacing_mm"), [(0.3, (0.3, 0.3)), (0.301, (0.3, 0.3)), (0.25, None)])
+def test_a_nifti_whose_two_scales_disagree_has_none(pixdim, spacing_mm):
+    picture = nibabel.Nifti1Image(FRAMES.T, np.diag([0.3, 0.3, 1, 1]))
+    picture.header.set_zooms((pixdim, pixdim, 1))
+    loop = ef.read_loop(picture.to_bytes())
+    assert loop.spacing_mm == spacing_mm
+    assert any("disagree" in note for note in loop.acquisition.notes) == (spacing_mm is None)
+
+
 def test_the_waveform_module_gives_lead_two_on_the_loops_clock():
     lead = np.arange(100)
     waveform = files.waveform({"Respiration": lead * 0, "Lead I": -lead, "Lead II": lead}, 250, offset_ms=-40)

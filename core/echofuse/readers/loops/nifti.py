@@ -10,14 +10,24 @@ from numpy.typing import NDArray
 
 from echofuse.base.arrays import Floats
 from echofuse.base.errors import InputError
-from echofuse.domain.loop import SPACING_RANGE_MM, Acquisition, Loop, possible_steps
-from echofuse.readers.loop_header import Axes, LoopHeader, check_shape, size_of, truncated
+from echofuse.domain.loop import Acquisition, Loop, possible_steps
+from echofuse.readers.loop_header import (
+    NO_SUCH_SCALE,
+    Axes,
+    LoopHeader,
+    check_shape,
+    dropped_scale,
+    is_possible_spacing,
+    size_of,
+    truncated,
+)
 from echofuse.readers.loops.frames import collect
 
 _GZIP = b"\x1f\x8b"
 _MILLIMETRES = {1: 1000.0, 3: 0.001}  # by unit code: metres and microns
 _SECONDS = {8: 1.0, 16: 0.001, 24: 1e-6}
 _MAX_DATA_OFFSET = 2**24
+_SIZE_ERROR = 0.02
 
 
 def recognises(start: bytes) -> bool:
@@ -88,17 +98,7 @@ def _open(stream: BinaryIO) -> tuple[BinaryIO, Any, LoopHeader]:
         raise truncated("NIfTI")
 
     units, plane = int(fields["xyzt_units"]), _plane(fields)
-    steps = np.linalg.norm(plane, axis=0).round(7).tolist()
-    # Writers that know no scale or timing leave a step of 1.
-    if steps == [1, 1]:
-        steps = np.abs(fields["pixdim"][1:3].astype(float)).round(7).tolist()
-    x, y = (step * _MILLIMETRES.get(units & 7, 1.0) for step in steps)
-    stated = steps != [1, 1]
-    possible = (
-        all(SPACING_RANGE_MM[0] <= size <= SPACING_RANGE_MM[1] for size in (x, y)) and x / 4 <= y <= 4 * x
-    )
-    notes = ("The file's calibration is impossible and was dropped.",) if stated and not possible else ()
-    spacing = (x, y) if stated and possible else None
+    spacing, notes = _spacing(fields, plane, _MILLIMETRES.get(units & 7, 1.0))
     # Only the fourth axis is time. The third is a slice's thickness, even where the frames lie along it.
     step = round(float(fields["pixdim"][4]), 7)
     seconds = step * _SECONDS.get(units & 56, 0.0) if step != 1 else 0.0
@@ -108,6 +108,21 @@ def _open(stream: BinaryIO) -> tuple[BinaryIO, Any, LoopHeader]:
         fields,
         LoopHeader("NIfTI", count, width, height, spacing, fps, axes=_axes(plane), notes=notes),
     )
+
+
+def _spacing(
+    fields: Any, plane: Floats, unit_mm: float
+) -> tuple[tuple[float, float] | None, tuple[str, ...]]:
+    """With any note. The affine and `pixdim` each state it, and a script that resizes may mend only one."""
+    steps = np.round([np.linalg.norm(plane, axis=0), np.abs(fields["pixdim"][1:3].astype(float))], 7)
+    # Writers that know no scale leave a step of 1, or of 0.
+    stated = [unit_mm * pair for pair in steps if pair.tolist() not in ([1, 1], [0, 0])]
+    if not stated:
+        return None, ()
+    x, y = stated[0].tolist()
+    if not np.allclose(stated[0], stated[-1], rtol=_SIZE_ERROR):
+        return None, (dropped_scale("its affine and its pixdim disagree, as they may after resizing"),)
+    return ((x, y), ()) if is_possible_spacing(x, y) else (None, (dropped_scale(NO_SUCH_SCALE),))
 
 
 def _plane(fields: Any) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 from pydicom import Dataset
 
 from echofuse.base.arrays import Bools, Pixels
-from echofuse.domain.loop import SPACING_RANGE_MM, Box, Loop, Mode
+from echofuse.domain.loop import Box, Loop, Mode
+from echofuse.readers.loop_header import NO_SUCH_SCALE, dropped_scale, is_possible_spacing
 from echofuse.readers.loops.dicom import groups
 from echofuse.readers.loops.dicom.values import items_of, number_of, numbers_of, text_of
 from echofuse.readers.loops.frames import sampled
@@ -89,15 +90,13 @@ def scale(tags: Dataset, pane: Pane | None, height: int, width: int) -> Scale:
         return Scale(None, aspect, box)
 
     depth_mm = y * (box[3] - box[1] if box else height)
-    sized = all(SPACING_RANGE_MM[0] <= size <= SPACING_RANGE_MM[1] for size in (x, y))
-    if not (sized and x / 4 <= y <= 4 * x and _DEPTH_RANGE_MM[0] <= depth_mm <= _DEPTH_RANGE_MM[1]):
-        return dropped("no scanner has such a pixel size or depth", aspect, box)
+    if not (is_possible_spacing(x, y) and _DEPTH_RANGE_MM[0] <= depth_mm <= _DEPTH_RANGE_MM[1]):
+        return dropped(NO_SUCH_SCALE, aspect, box)
     return Scale((x, y), y / x, box)
 
 
 def dropped(cause: str, aspect: float, box: Box | None = None) -> Scale:
-    note = f"The file's calibration was dropped: {cause}. Enter the pixel spacing to get millilitres."
-    return Scale(None, aspect, box, (note,))
+    return Scale(None, aspect, box, (dropped_scale(cause),))
 
 
 def with_checked_scale(loop: Loop, tags: Dataset) -> Loop:
