@@ -7,11 +7,10 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection, Engine, func, select
 
 from echofuse.base.errors import InputError
-
-_ADVISORY_LOCK = 0x6563686F  # any number, as long as every process uses the same
+from echofuse_backend.platform.locks import advisory_key
 
 
 def alembic_config(connection: Connection | None = None) -> Config:
@@ -43,7 +42,7 @@ def schema_transaction(engine: Engine) -> Iterator[Connection]:
                 connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
+                connection.execute(select(func.pg_advisory_xact_lock(advisory_key("schema"))))
             yield connection
             connection.commit()
         finally:

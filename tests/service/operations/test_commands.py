@@ -95,6 +95,13 @@ def test_a_mistake_is_one_sentence_and_status_2(run, tmp_path, monkeypatch):
     assert "secret" not in refusal("migrate")
 
 
+@pytest.mark.parametrize("database", ["sqlite"])
+@pytest.mark.parametrize("command", ["receive", "worker"])
+def test_nothing_works_in_a_folder_that_lacks_the_databases_files(run, site, stored, monkeypatch, command):
+    monkeypatch.setenv("ECHOFUSE_DATABASE_URL", str(site.engine.url))
+    assert "Check ECHOFUSE_DATA_DIR" in run(command).stderr
+
+
 def test_an_empty_site_gets_its_first_admin_through_a_link_that_works_once(tmp_path):
     with LiveServer(tmp_path, worker=False) as server:
         claim = {"secret": server.process.wait_for(r"/welcome/(\S+)")[1], "name": "Ana", "password": PASSWORD}

@@ -1,8 +1,9 @@
 """Filling a site from the folder that its admin has named, a part at a time."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import TypeGuard
 
@@ -27,8 +28,8 @@ _NAMELESS = "The file names no patient. Drop it on its study."
 class Headway(Schema):
     """How far an import has come."""
 
-    folders: NonNegativeInt = Field(0, description="Those that are done, in the order of their names.")
-    files: NonNegativeInt = Field(0, description="Those of the next folder that are done.")
+    folder: str = Field("", max_length=64, description="Marks the next one, in the order of their names.")
+    files: NonNegativeInt = Field(0, description="Those of that folder that are done.")
     added: NonNegativeInt = 0
     duplicate: NonNegativeInt = 0
     stopped: NonNegativeInt = Field(0, description="Loops that wait in the inbox.")
@@ -49,14 +50,15 @@ def import_part(
     A part ends with a folder, unless the folder alone would make several.
     """
     not_taken: dict[str, str] = {}
-    counts: Counter[str] = Counter(start.model_dump(exclude={"folders", "files"}))
-    folder, loops = start.folders, 0
+    counts: Counter[str] = Counter(start.model_dump(exclude={"folder", "files"}))
+    folder, loops = "", 0
     walk = batches(root, lambda name, cause: not_taken.update({printable(name): cause}))
-    for folder, names in islice(enumerate(walk), start.folders, None):
+    for names in dropwhile(lambda names: start.folder not in ("", _mark(names)), walk):
+        folder = _mark(names)
         if loops >= PART_LOOPS:
-            return Part(Headway(folders=folder, **counts), False, not_taken)
+            return Part(Headway(folder=folder, **counts), False, not_taken)
         with open_exam(members_of(root, names)) as exam:
-            skipped = start.files if folder == start.folders else 0
+            skipped = start.files if folder == start.folder else 0
             entries = list(islice(exam, skipped, skipped + 3 * PART_LOOPS - loops))
             clips = [entry for entry in entries if _is_taken(entry)]
             others = [entry for entry in entries if not _is_taken(entry)]
@@ -67,8 +69,14 @@ def import_part(
                 loops += 1
                 progress(min(loops / PART_LOOPS, 0.99))
             if next(exam, None):
-                return Part(Headway(folders=folder, files=skipped + len(entries), **counts), False, not_taken)
-    return Part(Headway(folders=folder + 1, **counts), True, not_taken)
+                return Part(Headway(folder=folder, files=skipped + len(entries), **counts), False, not_taken)
+    lost_its_place = bool(start.folder) and not folder  # then the next part begins again, and doubles nothing
+    return Part(Headway(**counts), not lost_its_place, not_taken)
+
+
+def _mark(names: Sequence[str]) -> str:
+    """Finds a folder again while others come and go, and names nobody. The first name may be a disc's."""
+    return hashlib.sha256(ascii(names[:2]).encode()).hexdigest()
 
 
 def _is_taken(entry: Clip | SetAside) -> TypeGuard[Clip]:

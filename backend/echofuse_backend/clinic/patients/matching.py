@@ -8,8 +8,7 @@ from echofuse.filing.identity import Identity, Match, whose
 from echofuse.filing.names import spellings
 from echofuse_backend.clinic.patients.models import Alias, Patient
 from echofuse_backend.platform.database import Db
-
-_ADVISORY_LOCK = 0x66696C65  # any number, as long as every process uses the same
+from echofuse_backend.platform.locks import advisory_key
 
 
 def lock_register(db: Db) -> None:
@@ -18,7 +17,7 @@ def lock_register(db: Db) -> None:
     Otherwise two drops of one exam would each find no study, and each open one.
     """
     if db.connection().dialect.name == "postgresql":
-        db.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+        db.execute(select(func.pg_advisory_xact_lock(advisory_key("register"))))
     else:
         db.change(update(Alias).where(false()).values(digest=Alias.digest))  # SQLite has one writer
 

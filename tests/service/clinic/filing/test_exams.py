@@ -1,5 +1,6 @@
 """Whole exams and archives, as they leave the scanner."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -106,6 +107,22 @@ def test_the_named_folder_is_imported_in_parts_behind_other_work(clinician, site
         }
     assert imported()["headway"]["duplicate"] == 6
     assert "Import the archive" in clinician.get("/worklist").text
+
+
+@pytest.mark.parametrize(("gone", "studies"), [("a", 3), ("b", 2)])
+def test_an_import_skips_nothing_when_a_folder_goes_between_its_parts(
+    clinician, hold_jobs, tmp_path, monkeypatch, gone, studies
+):
+    monkeypatch.setattr(folder, "PART_LOOPS", 1)
+    for name in "abc":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "1").write_bytes(tiny(patient_id=name, study_uid=f"1.{ord(name)}"))
+    clinician.submit("import_folder")
+    hold_jobs.runner.receive(hold_jobs.messages.popleft())
+    shutil.rmtree(tmp_path / gone)
+    monkeypatch.setattr(folder, "PART_LOOPS", 10)
+    hold_jobs.release()
+    assert get(clinician, "studies")["total"] == studies
 
 
 @pytest.mark.parametrize("settings", [{}])
