@@ -9,6 +9,7 @@ import pytest
 from echofuse_backend.http.navigation import SECTIONS
 from echofuse_backend.identity.models import Role
 from echofuse_backend.jobs.registry import kinds
+from tests.service.clinic.samples import drop, get, tiny
 
 MARKUP = "</script><b onmouseover=\"x\" id='y'>"
 
@@ -77,6 +78,15 @@ def test_a_users_text_stays_text(client_for, admin):
         assert page.status_code == 200, page.url
         assert "<b " not in page.text, page.url
         assert MARKUP in html.unescape(page.text), page.url
+
+
+def test_a_clinicians_jobs_name_their_study(clinician, admin, hold_jobs):
+    intake = drop(clinician, tiny())
+    link = f'#{intake["results"][0]["loop_id"]}">Alpha Ada, 2 Mar 2026 · Loop 1</a>'
+    job = get(clinician, "jobs")["items"][0]["id"]
+    for path in ("/jobs", f"/jobs/{job}"):
+        assert f'href="/studies/{intake["study_id"]}{link}' in clinician.get(path).text
+    assert "Alpha" not in admin.get("/admin/jobs").text
 
 
 def test_a_list_keeps_its_filter_from_page_to_page(researcher, hold_jobs):

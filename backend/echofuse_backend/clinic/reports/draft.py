@@ -67,8 +67,9 @@ def draft(db: Db, user: User, study: Study) -> Report:
 def _add_views(db: Db, study: Study, report: Report) -> None:
     tracings = []
     chosen = state.proposed(state.loops_of(db, study))
+    reported = state.reported(chosen)
     for view, loop in chosen.items():
-        if version := state.reported(chosen).get(view):
+        if version := reported.get(view):
             saved = load_tracing(db, version)
             report.views.append(reported_view(view, loop, version, saved))
             report.curves += traced_curves(view, saved.tracing)
@@ -84,7 +85,7 @@ def _add_views(db: Db, study: Study, report: Report) -> None:
             )
     if study.uses_import and study.imported:
         report.curves = imported_curves(study.imported.curves)
-    report.left_out = [view for view in chosen if view not in state.reported(chosen)]
+    report.left_out = [view for view in chosen if view not in reported]
     rate = report.exam_details.heart_rate_bpm or _traced_rate(tracings)
     report.exam_details = report.exam_details.model_copy(update={"heart_rate_bpm": rate})
 

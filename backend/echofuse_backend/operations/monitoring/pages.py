@@ -6,11 +6,11 @@ from echofuse_backend.http.dependencies import Admin, Database
 from echofuse_backend.http.rendering import pages, render
 from echofuse_backend.jobs.models import State
 from echofuse_backend.jobs.registry import kinds
+from echofuse_backend.operations.jobs.pages import JobFilters
 from echofuse_backend.operations.monitoring import service
 from echofuse_backend.operations.monitoring.figures import history_figure
 from echofuse_backend.platform.database import now
 from echofuse_backend.platform.paging import Paging
-from echofuse_backend.research.analyses.pages import JobFilters
 
 router = pages("/admin")
 

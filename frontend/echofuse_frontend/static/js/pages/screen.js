@@ -1,6 +1,7 @@
 // Screen a table as soon as it is dropped, unless there is something to ask first.
 
 import { api } from "../api.js";
+import { expectFigures } from "../figure.js";
 import { readForm } from "../forms.js";
 import { toastNext } from "../toast.js";
 
@@ -28,5 +29,10 @@ function readWithAnswers() {
   return { kind, params: { ...params, answers: Object.fromEntries(answers) } };
 }
 
-if (form) form.readBody = readWithAnswers;
+if (form) {
+  form.readBody = readWithAnswers;
+  // The result shows in place, with the Plotly that loaded meanwhile.
+  form.dataset.inPlace = "true";
+  addEventListener("pageshow", () => setTimeout(expectFigures));
+}
 zone?.addEventListener("done", ({ detail }) => screenUploaded(detail).catch((problem) => zone.refuse(problem.message)));

@@ -93,6 +93,9 @@ async function followTracing() {
     const bars = [...document.querySelectorAll(".loop-tile progress")];
     const fractions = bars.map((bar) => now.tracing[bar.closest("button").value]);
     bars.forEach((bar, index) => fractions[index] && (bar.value = fractions[index]));
+    // The open loop does not wait for the rest of the page.
+    const { session } = viewer;
+    if (session?.loop?.state === "tracing" && !(session.id in now.tracing)) await viewer.reload();
     if (fractions.includes(undefined) || (revision ?? now.revision) !== now.revision) await inTurn(renew);
     revision = now.revision;
   }

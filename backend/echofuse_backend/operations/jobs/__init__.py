@@ -1,0 +1,1 @@
+"""The pages of jobs, which clinicians and researchers share."""
