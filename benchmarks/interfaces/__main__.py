@@ -1,113 +1,107 @@
-"""`python -m benchmarks.interfaces [PART ...]`, where a part is a job kind, `waits` or `install`."""
+"""`python -m benchmarks.interfaces [PART ...]` prints the tables of docs/benchmarks/interfaces.md."""
 
 import argparse
 import secrets
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from playwright.sync_api import Page
+import psutil
 
-from benchmarks.harness import print_table, timed
-from benchmarks.interfaces import waits, ways
-from benchmarks.interfaces.features import FEATURES, MODEL_FILE, Feature, draw_table
-from benchmarks.interfaces.meter import measure
-from tests.service.clients import LiveClient
+from benchmarks.harness import print_table
+from benchmarks.interfaces import analyses, clinic, waits, ways
+from benchmarks.interfaces.bench import Bench, Feature, Wait, Way, Ways
+from benchmarks.interfaces.meter import Peak
+from echofuse_backend.jobs.registry import kinds
+from echofuse_worker.lanes import LANES
+from tests.service.clients import wait_until
 from tests.service.live import LiveServer
 
-PARTS = ["install", "waits", *FEATURES]
+FEATURES = {feature.name: feature for feature in (*clinic.FEATURES, *analyses.FEATURES)}
+PARTS = ["study", *FEATURES, "site"]
 SIZES = ["small", "usual", "tenfold"]
+FAILED = "failed"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=PARTS, metavar="PART", help=", ".join(PARTS))
+    listed = f"{', '.join(PARTS)}; and install, which runs only if named"
+    parser.add_argument("parts", nargs="*", choices=[*PARTS, "install"], metavar="PART", help=listed)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="new on each run")
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(PARTS):
-        parser.error(f"no such part: {', '.join(unknown)}")
+    parts = options.parts or PARTS
     print(f"All inputs are simulated, from seed {options.seed}.")
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        if "install" in options.parts:
-            print_table("Installing", ["Wait", "Seconds"], waits.installing(folder, options.seed))
-        server = LiveServer(folder / "site", warm_start=True)
-        stack.push(server)
-        print_table("Starting", ["Wait", "Seconds"], waits.starting(server, folder, options.seed))
+        (folder / clinic.ARCHIVE).mkdir()
+        server = stack.push(LiveServer(folder / "site", warm_start=True, import_dir=folder / clinic.ARCHIVE))
+        bench = Bench(server, folder, options.seed, Peak())
+        times = [*_waits(bench, waits.installing)] if "install" in parts else []
+        times += _waits(bench, waits.starting)
+        wait_until(lambda: server.log().count("process warm") >= len(LANES))
         roles = {"clinician": "clinician", "page": "researcher"}
-        pages = stack.enter_context(ways.signed_in_pages(server, roles, folder))
-        if "waits" in options.parts:
-            study = waits.a_study(server, pages["clinician"], folder, options.seed)
-            print_table("A study", ["Wait", "Seconds"], study)
-            pages["clinician"].goto("about:blank")
-        bench = _Bench(server, pages, folder, options.seed)
-        features = (feature for kind, feature in FEATURES.items() if kind in options.parts)
+        bench.pages = stack.enter_context(ways.signed_in_pages(server, roles, folder))
+        times += _waits(bench, waits.a_study) if "study" in parts else []
         rows = (
-            bench.row(feature, [feature.sizes[SIZES.index(name)] for name in options.sizes])
-            for feature in features
+            _row(bench, feature, [feature.sizes[SIZES.index(name)] for name in options.sizes])
+            for feature in FEATURES.values()
+            if feature.name in parts
         )
-        header = ["Feature", "Sizes", "Library", "Command", "REST", "Page", "Page adds after Run", "MB"]
-        print_table("Seconds at each size", header, rows)
+        print_table("Seconds", ["Feature", "Input", "Library", "Command", "REST", "Page", "Adds"], rows)
+        times += _waits(bench, waits.the_site) if "site" in parts else []
+        print_table("Other waits", ["Wait", "Seconds"], times)
+        print(f"\nNo process passed {bench.peak.megabytes} MB.")
+        if untimed := [f"`{kind}`" for kind in kinds() if f'"{kind}"' not in server.log()]:
+            print(f"Job kinds that did not run: {', '.join(untimed)}.")
+    sys.exit(f"{bench.failures} failed." if bench.failures else 0)
 
 
-@dataclass
-class _Bench:
-    server: LiveServer
-    pages: dict[str, Page]
-    folder: Path
-    seed: int
+def _written(seconds: float) -> str:
+    return f"{seconds:z.{2 if abs(seconds) < 0.995 else 1}f}"
 
-    @cached_property
-    def clients(self) -> list[LiveClient]:
-        """Each user uploads for themselves, since a file that a user has already sent is not read again."""
-        return [self.server.client(name, "researcher") for name in ("rest", "page")]
 
-    @cached_property
-    def models(self) -> list[str]:
-        """One for each client, and the same as a file."""
-        cohort = draw_table(424, self.seed + 1, self.folder)
-        ids = []
-        for client in self.clients:
-            table = ways.upload(client, "datasets", cohort)[0]
-            training = ways.run_job(client, "train", dataset_id=table, outcome="chd", validation="sealed")
-            ids.append(training["result"]["model_id"])
-        download = self.clients[-1].get(f"/api/v1/models/{ids[-1]}/file").raise_for_status()
-        (self.folder / MODEL_FILE).write_bytes(download.content)
-        return ids
+def _waits(bench: Bench, part: Callable[[Bench], waits.Rows]) -> list[tuple[str, str]]:
+    """The rows before a failure are kept."""
+    rows, measuring = [], part(bench)
+    while row := bench.attempt(lambda: next(measuring, ())):
+        rows.append((row[0], "; ".join(map(_written, row[1]))))
+    return rows
 
-    def row(self, feature: Feature, sizes: list[int]) -> list[object]:
-        """All but the command are warmed on another small input. Memory is the largest process's."""
-        rest_model, page_model = self.models if feature.needs_model else ("", "")
-        by_rest = partial(ways.by_rest, self.clients[0], feature, model_id=rest_model)
-        page = self.pages["clinician" if feature.kind == "trace" else "page"]
-        by_page = partial(ways.by_page, page, self.clients[1], feature, model_id=page_model)
-        feature.call(other := feature.draw(feature.sizes[0], self.seed + 100, self.folder))
-        by_page(other)
-        page.goto("about:blank")
 
-        library, commands, rest, pages, added = [], [], [], [], []
-        for size in sizes:
-            files = feature.draw(size, self.seed, self.folder)
-            library.append(timed(partial(feature.call, files))[1])
-            if feature.command:
-                commands.append(ways.by_command(feature.arguments(files), self.folder))
-            job, cost = measure(partial(by_rest, files), self.server.process.family())
-            shown, seconds = timed(partial(by_page, files))
-            page.goto("about:blank")  # a playing loop would take time from what follows
-            rest.append(cost)
-            pages.append(seconds)
-            added.append(shown - (cost.seconds if feature.kind == "trace" else job))
-        times = library, [each.seconds for each in commands], [each.seconds for each in rest], pages, added
-        return [
-            f"`{feature.kind}`",
-            f"{'/'.join(map(str, sizes))} {feature.unit}",
-            *("/".join(f"{seconds:z.1f}" for seconds in column) for column in times),
-            round(max(each.megabytes for each in (*commands, *rest))),
-        ]
+def _row(bench: Bench, feature: Feature, sizes: Sequence[int]) -> list[str]:
+    """The library, the worker and the browser are warmed on another small input. Commands start cold."""
+
+    def wait_for(way: Way | None) -> Wait | str:
+        if way is None:
+            return ""
+        with bench.peak.watching(psutil.Process(bench.server.process.popen.pid)):
+            wait = bench.attempt(way)
+        bench.close_pages()
+        return wait or FAILED
+
+    def at(size: int) -> Iterator[str]:
+        drawn = bench.attempt(partial(feature.ways, bench, size, bench.seed))
+        *_, rest, page = every = list(map(wait_for, drawn)) if drawn else [FAILED] * len(Ways._fields)
+        yield from (_written(wait.seconds) if isinstance(wait, Wait) else wait for wait in every)
+        if isinstance(rest, Wait) and isinstance(page, Wait):
+            yield _written(page.submitted - rest.submitted)
+        else:
+            yield FAILED
+
+    if other := bench.attempt(partial(feature.ways, bench, feature.sizes[0], bench.seed + 100)):
+        wait_for(other.library)
+        wait_for(other.page)
+    columns = zip(*(list(at(size)) for size in sizes), strict=True)
+    return [f"`{feature.name}`", f"{_joined(map(str, sizes))} {feature.unit}", *map(_joined, columns)]
+
+
+def _joined(cells: Iterable[str]) -> str:
+    return "/".join(filter(None, cells))
 
 
 if __name__ == "__main__":

@@ -1,35 +1,31 @@
-"""Wall time, and the peak memory of the largest process involved."""
+"""The peak memory of the largest process."""
 
-import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 import psutil
 
-_SAMPLE_EVERY_S = 0.05
+_SAMPLE_EVERY_S = 0.1
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    megabytes: float
+class Peak:
+    def __init__(self) -> None:
+        self.megabytes = 0
 
+    @contextmanager
+    def watching(self, parent: psutil.Process) -> Iterator[None]:
+        """This process, and those that it has started by now."""
+        watched, done = [parent, *parent.children(recursive=True)], Event()
 
-def measure[Value](work: Callable[[], Value], processes: Iterable[psutil.Process]) -> tuple[Value, Cost]:
-    watched, done, sizes = list(processes), Event(), [0]
+        def sample() -> None:
+            while not done.wait(_SAMPLE_EVERY_S):
+                for process in watched:
+                    with suppress(psutil.NoSuchProcess):
+                        self.megabytes = max(self.megabytes, process.memory_info().rss // 2**20)
 
-    def sample() -> None:
-        while not done.is_set():
-            with suppress(psutil.NoSuchProcess):
-                sizes.extend(process.memory_info().rss for process in watched)
-            done.wait(_SAMPLE_EVERY_S)
-
-    Thread(target=sample, daemon=True).start()
-    start = time.perf_counter()
-    try:
-        value = work()
-    finally:
-        done.set()
-    return value, Cost(time.perf_counter() - start, max(sizes) / 2**20)
+        Thread(target=sample, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()

@@ -1,89 +1,122 @@
-"""What users wait for besides the methods: installing, starting, a first job, a whole study, its report."""
+"""What users wait for that comes in one size: starting, a whole study, its report, and a backup."""
 
 import subprocess
 import venv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
-
-from playwright.sync_api import Page
 
 from benchmarks.harness import timed
-from benchmarks.interfaces.features import draw_loop
-from benchmarks.interfaces.ways import by_command, drag_contour, drop_study, run_job, upload
-from echofuse.domain.views import VIEW_SEGMENTS
+from benchmarks.interfaces.bench import Bench
+from benchmarks.interfaces.inputs import draw_loop
+from benchmarks.interfaces.ways import drop_study, run_job, until, upload
+from echofuse.domain.views import VIEWS
 from tests.service.clients import LiveClient, wait_until
-from tests.service.live import ROOT, LiveServer
+from tests.service.clinic.samples import API, accept, get, ok, published_model, sign
+from tests.service.live import ROOT
 
-Row = tuple[str, float]
-_EDITS = 5
+type Rows = Iterator[tuple[str, list[float]]]
+
+_VENDOR = "tomtec endocardial"
 
 
-def installing(folder: Path, seed: int) -> Iterator[Row]:
+def _seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
+    return timed(partial(work, *arguments, **options))[1]
+
+
+def installing(bench: Bench) -> Rows:
     """A new environment has compiled nothing yet, so its first commands are the slowest there will be."""
-    programs = folder / "environment" / "bin"
-    loop = draw_loop(90, seed, folder)[0]
-
-    def seconds(*command: object) -> float:
-        return timed(
-            partial(subprocess.run, list(map(str, command)), cwd=folder, check=True, capture_output=True)
-        )[1]
-
+    programs = bench.folder / "environment" / "bin"
+    [loop] = draw_loop(90, bench.seed, bench.folder)
+    run = partial(_seconds, subprocess.run, cwd=bench.folder, check=True, capture_output=True)
     venv.create(programs.parent, with_pip=True)
-    yield "`pip install .`", seconds(programs / "pip", "install", ROOT)
-    yield "The first `echofuse trace` after installing", seconds(programs / "echofuse", "trace", loop)
-    yield "The second", seconds(programs / "echofuse", "trace", loop)
+    yield "`pip install .`", [run([programs / "pip", "install", ROOT])]
+    yield (
+        "The first `echofuse trace`; the second",
+        [run([programs / "echofuse", "trace", loop]) for _ in "12"],
+    )
 
 
-def starting(server: LiveServer, folder: Path, seed: int) -> Iterator[Row]:
+def starting(bench: Bench) -> Rows:
     """Starts the server, on an empty data folder."""
-    loop = draw_loop(90, seed, folder)
-    yield "`echofuse --help`", by_command(["--help"], folder).seconds
-    yield "`echofuse serve`, until it answers", timed(server.start)[1]
-    client = server.client("first", "researcher")
+    loop = draw_loop(90, bench.seed + 4, bench.folder)
 
     def first_job() -> None:
+        client = bench.server.client("first", "researcher")
         run_job(client, "trace", loop_id=upload(client, "loops", loop)[0])
 
-    yield "A tracing submitted at that moment", timed(first_job)[1]
+    yield "`echofuse --help`", [bench.command(["--help"])().seconds]
+    times = [_seconds(bench.server.start), _seconds(first_job)]
+    yield "`echofuse serve`, until it answers; a tracing submitted then", times
 
 
-def a_study(server: LiveServer, page: Page, folder: Path, seed: int) -> Iterator[Row]:
-    client = server.client("clinician")
+def a_study(bench: Bench) -> Rows:
+    client, page = bench.clinician, bench.pages["clinician"]
     first, by_rest, by_page = (
-        [path for view in VIEW_SEGMENTS for path in draw_loop(90, seed + index, folder, view)]
+        [path for view in VIEWS for path in draw_loop(90, bench.seed + index, bench.folder, view)]
         for index in (1, 2, 3)
     )
     drop_study(page, first[:1])
-    page.goto("about:blank")
-    intake, seconds = timed(lambda: _file(client, by_rest))
-    yield "Three views of 90 frames, upload to strain: REST", seconds
-    yield "The same on the page", drop_study(page, by_page)
+    studies = [_study_on(page.url)]
+    bench.close_pages()
+    study, seconds = timed(partial(_file, client, by_rest))
+    yield "Three views of 90 frames: REST; page", [seconds, drop_study(page, by_page)]
+    studies += [_study_on(page.url), study]
+    bench.close_pages()
+    for loop in get(client, "review")["items"]:
+        accept(client, loop["id"])
 
-    numbers, curves = zip(*(drag_contour(page) for _ in range(_EDITS)), strict=True)
-    page.goto("about:blank")
-    yield "A contour edit on the page, until its numbers show", median(numbers)
-    yield "Until its curves show", median(curves)
-    yield "The same by REST", median(_edits(client, intake["results"][0]["loop_id"]))
-    for format in ("pdf", "xlsx"):
-        address = f"/api/v1/studies/{intake['study_id']}/report/download?format={format}"
-        answer, seconds = timed(partial(client.get, address))
-        answer.raise_for_status()
-        yield f"The first report as {format}", seconds
+    loop_id = get(client, f"studies/{study}")["proposed"]["a4c"]
+    yield "Measuring a loop again", [_seconds(run_job, client, "measure_again", loop_id=loop_id, based_on=1)]
+    accept(client, loop_id)
+
+    model_id = published_model(bench.researchers["rest"])
+    by_rest_s = _seconds(run_job, client, "screen_study", study_id=study, model_id=model_id)
+    page.goto(f"/studies/{studies[1]}")
+    until(page, "[data-curves] path")
+    page.locator("[data-do=go-es]").click()
+    pressed = _seconds(page.locator("#screen .primary").dispatch_event, "click")
+    yield "Screening a study: REST; page", [by_rest_s, pressed + _seconds(until, page, "#screening .finding")]
+    bench.close_pages()
+
+    imports = [_seconds(_import_strain, client, each, -18 - index) for index, each in enumerate(studies)]
+    comparing = _seconds(run_job, client, "compare_sources", source=_VENDOR, simulated=True)
+    yield "Importing a study's strain; comparing three with their tracings", [imports[-1], comparing]
+
+    revision = get(client, f"studies/{study}")["details_revision"]
+    ok(client.patch(f"{API}/studies/{study}", json={"uses_import": False, "based_on": revision}))
+    yield "Signing", [_seconds(sign, client, study)]
+    reports = [f"{API}/studies/{study}/report/download?format={each}" for each in ("pdf", "xlsx", "dicom-sr")]
+    times = [_seconds(lambda address: client.get(address).raise_for_status(), each) for each in reports]
+    yield "A first report as PDF; Excel; DICOM", times
 
 
-def _edits(client: LiveClient, loop_id: str) -> Iterator[float]:
-    tracing = client.get(f"/api/v1/loops/{loop_id}/tracing").json()["saved"]["tracing"]
-    frame = tracing["es_frame"]
-    for version in range(1, _EDITS + 1):
-        drawn = {frame: [[x + version, y] for x, y in tracing["contours"][frame]]}
-        yield timed(partial(run_job, client, "correct", loop_id=loop_id, based_on=version, contours=drawn))[1]
+def the_site(bench: Bench) -> Rows:
+    """On all that the benchmark has stored by then."""
+    site, backup = bench.server.site.settings.data_dir, bench.folder / "backup.zip"
+    commands = [
+        bench.command(["labels", "labels", "--simulated"], data_dir=site),
+        bench.command(["backup", backup, "--no-encrypt"], data_dir=site),
+        bench.command(["restore", backup], data_dir=bench.folder / "restored"),
+    ]
+    times = [command().seconds for command in commands]
+    yield f"`echofuse labels`; `backup` and `restore` of {backup.stat().st_size // 2**20} MB", times
 
 
-def _file(client: LiveClient, files: list[Path]) -> dict:
+def _study_on(address: str) -> str:
+    return address.rpartition("/")[2].partition("#")[0]
+
+
+def _file(client: LiveClient, files: list[Path]) -> str:
     parts = [("file", (file.name, file.read_bytes())) for file in files]
-    intake = client.post("/api/v1/studies/files", files=parts).raise_for_status().json()
-    progress = f"/api/v1/studies/{intake['study_id']}/progress"
-    wait_until(lambda: not client.get(progress).json()["tracing"], every_s=0.05)
-    return intake
+    study = ok(client.post(f"{API}/studies/files", files=parts))["study_id"]
+    wait_until(lambda: not get(client, f"studies/{study}/progress")["tracing"], every_s=0.05)
+    return study
+
+
+def _import_strain(client: LiveClient, study: str, gls: float) -> None:
+    table = f"strain_source,data_origin,glps_endo\n{_VENDOR},simulated,{gls}\n".encode()
+    outcome = ok(
+        client.upload(f"{API}/studies/{study}/strain", table, options='{"answers": {"patient": "yes"}}')
+    )
+    assert outcome["saved"], outcome

@@ -1,4 +1,4 @@
-"""The four ways to a result. Each starts from files on disk, and ends when the user has the answer."""
+"""Steps by command, REST and page. Each ends when the user has the answer."""
 
 import shutil
 import subprocess
@@ -7,41 +7,49 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 import psutil
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Locator, Page, sync_playwright
 
 from benchmarks.harness import timed
-from benchmarks.interfaces.features import Feature
-from benchmarks.interfaces.meter import Cost, measure
+from benchmarks.interfaces.meter import Peak
 from tests.service.clients import LiveClient
-from tests.service.live import LiveServer
+from tests.service.live import LiveServer, environment
 
-_PATIENCE_MS = 600_000
+_PATIENCE_MS = 120_000
+_RESULT_SHOWS = """() => {
+  if (!location.pathname.startsWith("/jobs/") || document.readyState === "loading") return false;
+  if (document.querySelector("#job[every]")) return false;
+  const first = document.querySelector("#job plotly-figure");
+  return !first || first.matches("[drawn]") || first.getBoundingClientRect().top > innerHeight;
+}"""
 _TIME_THE_EDIT = """() => {
   let released;
   addEventListener("pointerup", () => (released = performance.now()), { capture: true, once: true });
-  const painted = (selector) => new Promise((resolve) => {
-    const done = () => requestAnimationFrame(() => resolve((performance.now() - released) / 1000));
-    new MutationObserver(done).observe(document.querySelector(selector), { childList: true, subtree: true });
+  const changed = (selector) => new Promise((resolve) => {
+    const within = { childList: true, subtree: true };
+    new MutationObserver(resolve).observe(document.querySelector(selector), within);
   });
-  window.shown = Promise.all(["[data-measure=gls]", "[data-curves]"].map(painted));
+  Promise.all(["[data-measure=gls]", "[data-curves] svg"].map(changed)).then(() => {
+    requestAnimationFrame(() => (window.editTook = (performance.now() - released) / 1000));
+  });
+  window.editTook = 0;
 }"""
 
 
-def _until(page: Page, selector: str) -> None:
-    """Looks on every frame. A locator's pauses grow to half a second, which would count against the page."""
-    page.wait_for_function("selector => document.querySelector(selector)", arg=selector)
+def until(page: Page, selector: str) -> None:
+    """Looks every 20 ms. A locator's pauses grow to half a second, which would count against the page."""
+    page.wait_for_function("selector => document.querySelector(selector)", arg=selector, polling=20)
 
 
-def by_command(arguments: Sequence[object], folder: Path) -> Cost:
+def by_command(arguments: Sequence[object], folder: Path, peak: Peak, **settings: object) -> None:
     command = [sys.executable, "-m", "echofuse_cli", *map(str, arguments)]
-    with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        (_, errors), cost = measure(process.communicate, [process])
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with psutil.Popen(command, cwd=folder, env=environment(**settings), **pipes) as process:
+        with peak.watching(process):
+            _, errors = process.communicate()
         if process.returncode:
             raise RuntimeError(errors.decode())
-    return cost
 
 
 def upload(client: LiveClient, collection: str, files: Sequence[Path]) -> list[str]:
@@ -57,37 +65,28 @@ def run_job(client: LiveClient, kind: str, **params: Any) -> dict[str, Any]:
     return job
 
 
-def by_rest(client: LiveClient, feature: Feature, files: list[Path], model_id: str) -> float:
-    """Returns the seconds from submitting the job."""
-    params = feature.job_params(upload(client, feature.collection, files), model_id)
-    return timed(lambda: run_job(client, feature.kind, **params))[1]
-
-
-def by_page(page: Page, client: LiveClient, feature: Feature, files: list[Path], model_id: str) -> float:
-    """Drop the file and run the form. Returns the seconds from pressing Run, or for a study from the drop.
-
-    Many loops are uploaded through REST, since a drop would trace them.
-    """
-    if feature.kind == "trace":
-        return drop_study(page, files)
-    if feature.collection == "loops":
-        ids = upload(client, "loops", files)
-    else:
-        page.goto("/datasets")
-        page.locator("drop-zone input").set_input_files(files)
-        page.wait_for_url("**/datasets/*")
-        ids = [page.url.rpartition("/")[2]]
-    page.goto(f"/analyses/{feature.kind}?{urlencode(feature.job_params(ids, model_id), doseq=True)}")
-    _until(page, "#analysis:not(:has([data-chosen]:not([data-chosen=null])))")
+def start_job(page: Page, button: Locator) -> float:
+    """Seconds from pressing the button until the result shows, with its first figure if that is in sight."""
 
     def run() -> None:
-        page.locator("#analysis .primary").dispatch_event("click")
-        _until(page, "#job:not([every]):is(:has([drawn]), :not(:has(plotly-figure)))")
+        button.dispatch_event("click")
+        page.wait_for_function(_RESULT_SHOWS, polling=20)
 
-    _, seconds = timed(run)
+    seconds = timed(run)[1]
     if not page.evaluate("() => document.querySelector('#job h1 + .badge.good')"):
-        raise RuntimeError(page.locator("#job").inner_text())
+        raise RuntimeError(page.locator("main").inner_text())
     return seconds
+
+
+def drop_table(page: Page, file: Path) -> float:
+    """Seconds from the drop until the table's page shows."""
+
+    def drop() -> None:
+        page.locator("drop-zone input").set_input_files(file)
+        page.wait_for_url("**/datasets/*")
+
+    page.goto("/datasets")
+    return timed(drop)[1]
 
 
 def drop_study(page: Page, files: list[Path]) -> float:
@@ -95,15 +94,15 @@ def drop_study(page: Page, files: list[Path]) -> float:
 
     def drop() -> None:
         page.locator("#drop input").first.set_input_files(files)
-        _until(page, "#study:not(:has(.loop-tile[data-state=tracing])) [data-curves] path")
+        until(page, "#study:not(:has(.loop-tile[data-state=tracing])) [data-curves] path")
 
     page.goto("/worklist")
     return timed(drop)[1]
 
 
-def drag_contour(page: Page) -> tuple[float, float]:
-    """Seconds from letting go of a point until the new numbers show, and until the new curves do."""
-    _until(page, "[data-saving][hidden]")
+def drag_contour(page: Page) -> float:
+    """Seconds from letting go of a point until the new numbers and curves show."""
+    until(page, "[data-saving][hidden]")
     page.locator("[data-do=go-es]").click()
     page.locator(".handles circle").nth(3).hover()
     page.mouse.down()
@@ -112,8 +111,7 @@ def drag_contour(page: Page) -> tuple[float, float]:
     page.mouse.move(box["x"] + box["width"], box["y"])
     page.evaluate(_TIME_THE_EDIT)
     page.mouse.up()
-    numbers, curves = page.evaluate("() => window.shown")
-    return numbers, curves
+    return page.wait_for_function("() => window.editTook", polling=200).json_value()
 
 
 @contextmanager
