@@ -1,52 +1,52 @@
 """The options that settle a table's column mapping from the command line."""
 
+import inspect
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Annotated, cast
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, cast
 
 import typer
 
 from echofuse.base.errors import InputError
 from echofuse.tables.mapping_types import ROLE_LABELS, MappingChoices, OpenQuestion, Role
 
-MapOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--map", metavar="COLUMN=FEATURE", help="Read a column as a feature; COLUMN= leaves it as it is."
-    ),
-]
-AnswerOption = Annotated[
-    list[str] | None, typer.Option("--answer", metavar="QUESTION=ANSWER", help="Answer a mapping question.")
-]
-RoleOption = Annotated[
-    list[str] | None,
-    typer.Option("--role", metavar="COLUMN=ROLE", help=f"What a column is for: {', '.join(ROLE_LABELS)}."),
-]
-MissingOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--missing", metavar="COLUMN=CODES", help="Values that stand for a gap, such as lvef=999,-99."
-    ),
-]
+
+def _option(name: str, metavar: str, text: str) -> inspect.Parameter:
+    annotation = Annotated[list[str] | None, typer.Option(metavar=metavar, help=text)]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
-@contextmanager
-def mapping_choices(
-    mapped: list[str] | None, answers: list[str] | None, roles: list[str] | None, missing: list[str] | None
-) -> Iterator[MappingChoices]:
-    """The options as choices. A question that they leave open is reported with the options that answer it."""
-    try:
-        yield MappingChoices(
-            {column: feature or None for column, feature in _pairs(mapped).items()},
-            _pairs(answers),
-            cast(dict[str, Role], _pairs(roles)),  # checked where they are used
-            {column: tuple(filter(None, codes.split(","))) for column, codes in _pairs(missing).items()},
+_OPTIONS = (
+    _option("map", "COLUMN=FEATURE", "Read a column as a feature; COLUMN= leaves it as it is."),
+    _option("answer", "QUESTION=ANSWER", "Answer a mapping question."),
+    _option("role", "COLUMN=ROLE", f"What a column is for: {', '.join(ROLE_LABELS)}."),
+    _option("missing", "COLUMN=CODES", "Values that stand for a gap, such as lvef=999,-99."),
+)
+
+
+def with_mapping_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer the options in place of a command's `choices`, and name those that answer an open question."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        mapped, answers, roles, missing = (_pairs(arguments.pop(option.name)) for option in _OPTIONS)
+        choices = MappingChoices(
+            {column: feature or None for column, feature in mapped.items()},
+            answers,
+            cast(dict[str, Role], roles),  # checked where they are used
+            {column: tuple(filter(None, codes.split(","))) for column, codes in missing.items()},
         )
-    except OpenQuestion as doubt:
-        asked = doubt.question
-        options = (f"--answer {shlex.quote(f'{asked.id}={option}')}" for option in asked.options)
-        raise InputError(f"{asked.text} Add {' or '.join(options)}.") from None
+        try:
+            command(**arguments, choices=choices)
+        except OpenQuestion as doubt:
+            asked = doubt.question
+            options = (f"--answer {shlex.quote(f'{asked.id}={option}')}" for option in asked.options)
+            raise InputError(f"{asked.text} Add {' or '.join(options)}.") from None
+
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "choices"]
+    run.__signature__ = inspect.Signature([*own, *_OPTIONS])  # type: ignore[attr-defined]  # Typer reads it
+    return run
 
 
 def _pairs(options: list[str] | None) -> dict[str, str]:

@@ -1,24 +1,22 @@
 """`echofuse columns`: how a table is read, before anything is run on it."""
 
-from echofuse.tables.mapping_types import ROLE_LABELS
-from echofuse_cli.mapping_options import AnswerOption, MapOption, MissingOption, RoleOption, mapping_choices
+from echofuse.tables.mapping_types import ROLE_LABELS, MappingChoices
+from echofuse_cli.mapping_options import with_mapping_options
 from echofuse_cli.output import InputFile, JsonFlag, emit, print_table
 
 
+@with_mapping_options
 def command(
     file: InputFile,
-    mapped: MapOption = None,
-    answers: AnswerOption = None,
-    roles: RoleOption = None,
-    missing: MissingOption = None,
     as_json: JsonFlag = False,
+    *,
+    choices: MappingChoices,
 ) -> None:
     """Show each column's role, feature and missing codes, and the questions about a table."""
     from echofuse.readers.tables import read_table
     from echofuse.tables.mapping import propose_mapping
 
-    with mapping_choices(mapped, answers, roles, missing) as choices:
-        mapping = propose_mapping(read_table(file), choices)
+    mapping = propose_mapping(read_table(file), choices)
     if as_json:
         emit(mapping)
         return

@@ -4,10 +4,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from echofuse_cli.mapping_options import AnswerOption, MapOption, MissingOption, RoleOption, mapping_choices
+from echofuse.tables.mapping_types import MappingChoices
+from echofuse_cli.mapping_options import with_mapping_options
 from echofuse_cli.output import InputFile, JsonFlag, emit, print_facts, print_table, progress
 
 
+@with_mapping_options
 def command(
     file: InputFile,
     group: Annotated[str, typer.Option(help="The column that says which group a row is in.")],
@@ -25,11 +27,9 @@ def command(
     method: Literal["smm", "wasserstein", "sinkhorn", "mmd", "energy"] = "smm",
     permutations: int = 999,
     seed: int = 0,
-    mapped: MapOption = None,
-    answers: AnswerOption = None,
-    roles: RoleOption = None,
-    missing: MissingOption = None,
     as_json: JsonFlag = False,
+    *,
+    choices: MappingChoices,
 ) -> None:
     """Test whether two groups of a table differ, and in which columns."""
     from echofuse.readers.tables import read_table
@@ -38,7 +38,7 @@ def command(
 
     table = read_table(file)
     names = [name for given in columns or () for name in ([given] if given in table else given.split(","))]
-    with mapping_choices(mapped, answers, roles, missing) as choices, progress("Permuting") as report:
+    with progress("Permuting") as report:
         result = compare_groups(
             table,
             group,

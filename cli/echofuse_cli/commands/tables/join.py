@@ -6,11 +6,13 @@ from typing import Annotated
 
 import typer
 
-from echofuse_cli.mapping_options import AnswerOption, MapOption, MissingOption, RoleOption, mapping_choices
+from echofuse.tables.mapping_types import MappingChoices
+from echofuse_cli.mapping_options import with_mapping_options
 from echofuse_cli.model_files import PositiveOption
 from echofuse_cli.output import InputFile, JsonFlag, emit, print_facts, print_table
 
 
+@with_mapping_options
 def command(
     url: Annotated[str, typer.Argument(help="The coordinating server, such as https://echo.example.org.")],
     file: InputFile,
@@ -31,11 +33,9 @@ def command(
     log: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Append a copy of every report to this file.")
     ] = None,
-    mapped: MapOption = None,
-    answers: AnswerOption = None,
-    roles: RoleOption = None,
-    missing: MissingOption = None,
     as_json: JsonFlag = False,
+    *,
+    choices: MappingChoices,
 ) -> None:
     """Learn with other hospitals from a table that stays here.
 
@@ -54,10 +54,9 @@ def command(
         assignment = server.check_in()
         plan = assignment["plan"]
         spreads = {predictor["name"]: predictor["spread"] for predictor in plan["predictors"]}
-        with mapping_choices(mapped, answers, roles, missing) as choices:
-            member = Member(
-                table, plan["outcome"], spreads, positive=positive, new_rows=new_rows, choices=choices
-            )
+        member = Member(
+            table, plan["outcome"], spreads, positive=positive, new_rows=new_rows, choices=choices
+        )
         _say(f"Joined {plan['title']!r} as {assignment['hospital']!r}, to predict {plan['outcome']!r}.")
         last, simulated = server.take_part(member.centre.report, simulated=is_simulated(table))
         result = member.result(last)

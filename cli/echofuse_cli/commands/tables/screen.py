@@ -2,20 +2,20 @@
 
 import typer
 
-from echofuse_cli.mapping_options import AnswerOption, MapOption, MissingOption, RoleOption, mapping_choices
+from echofuse.tables.mapping_types import MappingChoices
+from echofuse_cli.mapping_options import with_mapping_options
 from echofuse_cli.model_files import ModelOption, SourceOption
 from echofuse_cli.output import InputFile, JsonFlag, emit, print_facts, print_table, progress
 
 
+@with_mapping_options
 def command(
     file: InputFile,
     model: ModelOption,
     source: SourceOption = None,
-    mapped: MapOption = None,
-    answers: AnswerOption = None,
-    roles: RoleOption = None,
-    missing: MissingOption = None,
     as_json: JsonFlag = False,
+    *,
+    choices: MappingChoices,
 ) -> None:
     """Give each patient in a table a probability, a verdict and what drove it."""
     from echofuse.readers.tables import read_table
@@ -23,7 +23,7 @@ def command(
     from echofuse.screening.screen import screen
 
     screener, table = from_bytes(model.read_bytes()), read_table(file)
-    with mapping_choices(mapped, answers, roles, missing) as choices, progress("Screening") as report:
+    with progress("Screening") as report:
         patients = screen(screener, table, choices=choices, source=source, progress=report)
 
     card, validated = screener.card, screener.report

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from echofuse.screening.plan import DEFAULT_SENSITIVITY, THESIS_SEALED_SHARE, Scheme, TrainingPlan, Validation
-from echofuse_cli.mapping_options import AnswerOption, MapOption, MissingOption, RoleOption, mapping_choices
+from echofuse.tables.mapping_types import MappingChoices
+from echofuse_cli.mapping_options import with_mapping_options
 from echofuse_cli.model_files import (
     OutcomeOption,
     PositiveOption,
@@ -20,6 +21,7 @@ from echofuse_cli.model_files import (
 from echofuse_cli.output import InputFile, JsonFlag, emit, progress
 
 
+@with_mapping_options
 def command(
     file: InputFile,
     outcome: OutcomeOption,
@@ -53,11 +55,9 @@ def command(
     folds: int = 5,
     repeats: int = 2,
     seed: Annotated[int, typer.Option(min=0)] = 0,
-    mapped: MapOption = None,
-    answers: AnswerOption = None,
-    roles: RoleOption = None,
-    missing: MissingOption = None,
     as_json: JsonFlag = False,
+    *,
+    choices: MappingChoices,
 ) -> None:
     """Train a screener on a table with a yes-or-no outcome, and validate it on sealed rows."""
     from echofuse.readers.tables import read_table
@@ -88,7 +88,7 @@ def command(
         seed=seed,
     )
     table, others = read_table(file), read_table(external) if external else None
-    with mapping_choices(mapped, answers, roles, missing) as choices, progress("Training") as report:
+    with progress("Training") as report:
         model = train(
             table, plan, choices=choices, external=others, external_choices=choices, progress=report
         )

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from echofuse_cli.mapping_options import AnswerOption, MapOption, MissingOption, RoleOption, mapping_choices
+from echofuse.tables.mapping_types import MappingChoices
+from echofuse_cli.mapping_options import with_mapping_options
 from echofuse_cli.model_files import (
     ModelOption,
     OutcomeOption,
@@ -20,6 +21,7 @@ from echofuse_cli.model_files import (
 from echofuse_cli.output import InputFile, JsonFlag, emit
 
 
+@with_mapping_options
 def command(
     file: InputFile,
     model: ModelOption,
@@ -31,11 +33,9 @@ def command(
     recalibrated: Annotated[
         Path | None, typer.Option(help="A new file for the model, recalibrated to these patients.")
     ] = None,
-    mapped: MapOption = None,
-    answers: AnswerOption = None,
-    roles: RoleOption = None,
-    missing: MissingOption = None,
     as_json: JsonFlag = False,
+    *,
+    choices: MappingChoices,
 ) -> None:
     """Judge a model, unchanged, on patients whom it was not trained on."""
     from echofuse.readers.tables import read_table
@@ -45,8 +45,7 @@ def command(
 
     check_new(recalibrated, "--recalibrated")
     screener, table = from_bytes(model.read_bytes()), read_table(file)
-    with mapping_choices(mapped, answers, roles, missing) as choices:
-        trial = Trial(screener, table, outcome, positive=positive, choices=choices, source=source)
+    trial = Trial(screener, table, outcome, positive=positive, choices=choices, source=source)
     found = trial.validate(subgroups=subgroup, prevalence=prevalence)
     if recalibrated:
         save_model(trial.recalibrate(), recalibrated)
