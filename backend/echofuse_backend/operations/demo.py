@@ -12,7 +12,8 @@ from echofuse.base.errors import InputError
 from echofuse_backend.clinic.reports.service import read_report, sign
 from echofuse_backend.data.datasets.service import create_dataset
 from echofuse_backend.data.loops.activity import tracing_progress
-from echofuse_backend.data.screeners.models import ModelState, Screener
+from echofuse_backend.data.screeners.models import Screener
+from echofuse_backend.data.screeners.schemas import ModelState
 from echofuse_backend.data.screeners.service import publish
 from echofuse_backend.identity.accounts import add_user, find_user, issue_link, user_named
 from echofuse_backend.identity.models import Purpose, Role, User

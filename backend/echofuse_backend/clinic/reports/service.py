@@ -12,7 +12,8 @@ from echofuse_backend.clinic.studies import fitness, mixing, state
 from echofuse_backend.clinic.studies.access import audit, get_study
 from echofuse_backend.clinic.studies.models import Status, Study
 from echofuse_backend.data.loops.activity import tracing_progress
-from echofuse_backend.data.screeners.models import ModelState, Screener
+from echofuse_backend.data.screeners.models import Screener
+from echofuse_backend.data.screeners.schemas import ModelState
 from echofuse_backend.identity.models import User
 from echofuse_backend.platform.database import Db, now
 from echofuse_backend.platform.errors import Conflict, NotFound

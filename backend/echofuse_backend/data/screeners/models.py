@@ -1,22 +1,14 @@
 from datetime import datetime
-from enum import StrEnum
 
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from echofuse.screening.report import ValidationReport
 from echofuse.screening.results import ModelCard
+from echofuse_backend.data.screeners.schemas import ModelState
 from echofuse_backend.identity.models import User
 from echofuse_backend.platform.database import Record
 from echofuse_backend.platform.json_column import Json
-
-
-class ModelState(StrEnum):
-    DRAFT = "draft"
-    PUBLISHED = "published"
-    WITHDRAWN = "withdrawn"
-    DELETED = "deleted"
-    """The file is gone. The row stays, so that no other model ever bears its name and version."""
 
 
 class Screener(Record):

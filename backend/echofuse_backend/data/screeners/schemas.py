@@ -1,11 +1,11 @@
 from datetime import datetime
+from enum import StrEnum
 from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
 
 from echofuse.screening.report import Estimate, ValidationReport
 from echofuse.screening.results import ModelCard, Screening
-from echofuse_backend.data.screeners.models import ModelState
 from echofuse_backend.platform.schemas import Name, Schema
 
 Statement = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)]
@@ -20,6 +20,14 @@ Answers = Annotated[
 ]
 
 SOURCE_HELP = 'The software and layer behind the strain, such as "echopac mid-layer".'
+
+
+class ModelState(StrEnum):
+    DRAFT = "draft"
+    PUBLISHED = "published"
+    WITHDRAWN = "withdrawn"
+    DELETED = "deleted"
+    """The file is gone. The row stays, so that no other model ever bears its name and version."""
 
 
 class Gate(BaseModel):

@@ -16,8 +16,8 @@ from echofuse.screening.report import ValidationReport
 from echofuse.screening.results import ModelCard
 from echofuse_backend.data.datasets.service import get_dataset, shared_view
 from echofuse_backend.data.screeners.gates import evidence_gates, statement_gate
-from echofuse_backend.data.screeners.models import ModelState, Screener
-from echofuse_backend.data.screeners.schemas import Comparison, ModelDetail, ModelSummary
+from echofuse_backend.data.screeners.models import Screener
+from echofuse_backend.data.screeners.schemas import Comparison, ModelDetail, ModelState, ModelSummary
 from echofuse_backend.identity.accounts import lock_user
 from echofuse_backend.identity.audit import record
 from echofuse_backend.identity.models import Role, User
