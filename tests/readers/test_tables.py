@@ -122,6 +122,23 @@ def test_one_word_shows_the_encoding(encoding, words):
             assert read(text([["name", "age"], *rows]).encode(encoding))["name"].iloc[-1] == word
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [("gb18030", "A型"), ("gb18030", "℃"), ("cp1252", "Müller ÅÖ"), ("cp1251", "муж")],
+)
+def test_letters_that_the_file_does_not_settle_are_never_garbled(encoding, words):
+    with pytest.raises(InputError, match=r'encoding.*Save it as "CSV UTF-8"'):
+        read(text([["name", "age"], *([word, "61"] for word in words.split())]).encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"), [("cp1252", "Müller Jörg Bäcker Schön ÅÖ"), ("gb18030", "男 女 A型 B超 刘玥 ℃")]
+)
+def test_other_words_settle_a_doubtful_one(encoding, words):
+    table = read(text([["name", "age"], *([word, "61"] for word in words.split())]).encode(encoding))
+    assert table["name"].tolist() == words.split()
+
+
 @pytest.mark.parametrize("rows", [1, 2, 30])
 @pytest.mark.parametrize(("sign", "encoding"), [("−", "utf-8"), ("–", "cp1252")])
 def test_typographic_minus_signs_are_not_taken_for_garbled_text(sign, encoding, rows):

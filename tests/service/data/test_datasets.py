@@ -34,6 +34,12 @@ def test_deleting_a_table_removes_its_file_and_its_jobs(researcher, site):
     assert researcher.get(f"/api/v1/jobs/{job['id']}").status_code == 404
 
 
+def test_a_table_of_unclear_encoding_is_refused_when_new_and_opens_when_already_stored(researcher):
+    unclear = "group,age\nA型,61\n".encode("gb18030")
+    assert "CSV UTF-8" in researcher.upload(TABLES, unclear, "table.csv").json()["detail"]
+    assert inspection.read_as(unclear, inspection.Viewpoint())[0]["age"].tolist() == [61]
+
+
 def test_a_column_mapping_is_remembered(researcher):
     dataset = researcher.dataset(b"lived,x\n61,1\n55,2\n")
     url = f"{TABLES}/{dataset}/mapping"

@@ -33,6 +33,7 @@ class Viewpoint:
 
     choices: MappingChoices = field(default_factory=MappingChoices)
     ticked: tuple[str, ...] | None = None
+    is_upload: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,16 @@ class Inspection:
 
 
 def read_as(data: bytes, viewpoint: Viewpoint) -> tuple[pd.DataFrame, MappingChoices]:
+    from echofuse.readers.cells.encoding import UnclearEncoding
     from echofuse.readers.tables import read_table
     from echofuse.tables.sharing import shared_view
 
-    table = read_table(data)
+    try:
+        table = read_table(data)
+    except UnclearEncoding as doubt:
+        if viewpoint.is_upload:
+            raise
+        table = read_table(doubt.likeliest.encode())  # 0.1.0 stored such files, and they must still open
     if viewpoint.ticked is None:
         return table, viewpoint.choices
     return shared_view(table, viewpoint.choices, viewpoint.ticked)

@@ -40,7 +40,7 @@ def create_dataset(
     """Store a table, if it can be read. Only samples and de-identified exports are `for_researchers`."""
     if len(data) > db.settings.max_table_mb * MEGABYTE:
         raise TooLarge(f"A table may take {db.settings.max_table_mb} MB.")
-    found = inspect(data, Viewpoint(), memory_mb=db.settings.job_memory_mb)
+    found = inspect(data, Viewpoint(is_upload=True), memory_mb=db.settings.job_memory_mb)
     summary = found.summary
     stored = db.files.save(data)
     dataset = Dataset(

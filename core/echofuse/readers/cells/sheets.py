@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 import zipfile
 import zlib
@@ -11,16 +10,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from echofuse.base.errors import InputError
+from echofuse.readers.cells.encoding import decode
 from echofuse.readers.cells.limits import MAX_BYTES, MAX_UNPACKED_BYTES, check_size
 from echofuse.readers.cells.spreadsheet_xml import read_spreadsheet_xml
 from echofuse.readers.cells.statistical import is_statistical, read_variables
 from echofuse.readers.cells.workbook import read_workbook
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
-_HANZI = re.compile(rb"(?<![A-Za-z\x80-\xff])[\xb0-\xf7][\xa1-\xfe](?![A-Za-z])")
 _SEPARATORS = "\t;|,"  # the comma is last because it also writes decimals
 _SNIFFED_ROWS = 200
 _NOT_A_TABLE = "This is not a table that can be read. Save it as CSV, TSV, Excel, SPSS, Stata or SAS data."
@@ -51,16 +47,6 @@ def load(source: str | Path | bytes) -> bytes:
     return source
 
 
-def decode(data: bytes) -> str:
-    # A table is mostly signs and digits, which the library would otherwise discard as garbled.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    if not matches:
-        raise InputError(_NOT_A_TABLE)
-    # Its ranking needs prose. In a table, accents lie inside Latin words, and Chinese characters do not.
-    likely = "gb18030" if _HANZI.search(data) else "cp1252"
-    return str(min(matches, key=lambda match: (match.encoding != "utf_8", match.encoding != likely)))
-
-
 def read_sheets(data: bytes) -> list[Sheet]:
     """Every visible sheet of a file, whose content decides its format."""
     if data.startswith(b"PK"):
@@ -76,6 +62,8 @@ def _single(data: bytes) -> list[Sheet]:
     if data.startswith(b"%PDF") or data[128:132] == b"DICM":
         raise InputError(f"This is a {'PDF' if data.startswith(b'%PDF') else 'DICOM'} file, not a table.")
     text = decode(data)
+    if text is None:
+        raise InputError(_NOT_A_TABLE)
     if re.match(r"\s*<(\?xml|Workbook|!DOCTYPE|html)", text, re.IGNORECASE):
         if sheets := read_spreadsheet_xml(text):
             return [Sheet(*sheet) for sheet in sheets]
