@@ -12,9 +12,9 @@ from echofuse.readers.cells.columns import type_column
 from echofuse.readers.cells.layout import find_table
 from echofuse.readers.cells.sheets import Sheet, load, read_sheets
 from echofuse.readers.vendor import find_parser
-from echofuse.tables.numbers import decimal_mark, parse_number
 from echofuse.tables.redcap import gather_events
 from echofuse.tables.summary import ORIGIN_COLUMN, SIMULATED
+from echofuse.tables.values.numbers import decimal_mark, parse_number
 from echofuse.tables.words import squash
 
 _SAMPLED_ROWS = 40

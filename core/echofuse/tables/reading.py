@@ -11,12 +11,12 @@ from echofuse.base.arrays import Floats
 from echofuse.base.errors import InputError
 from echofuse.domain import segments
 from echofuse.domain.features import BLOCKS, FEATURES, Feature
-from echofuse.tables.codes import in_rows, to_flags
 from echofuse.tables.mapping_types import Dialogue, MappingChoices, Role
-from echofuse.tables.missing import find_codes, without_codes
 from echofuse.tables.roles import find_roles
 from echofuse.tables.spellings import APEX, bare, parse_feature, parse_segmental
-from echofuse.tables.units import to_schema_units
+from echofuse.tables.values.codes import in_rows, to_flags
+from echofuse.tables.values.missing import find_codes, without_codes
+from echofuse.tables.values.units import to_schema_units
 from echofuse.tables.words import level_name
 
 _MANY_ROWS = 10

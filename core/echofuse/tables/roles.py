@@ -8,12 +8,12 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from echofuse.base.errors import InputError
-from echofuse.tables.dates import looks_like_dates
 from echofuse.tables.keys import as_witnesses, ties_rows
 from echofuse.tables.mapping_types import Role
 from echofuse.tables.redcap import form_statuses
 from echofuse.tables.role_names import PATIENT_KEY, RECORD_KEYS, role_by_name
 from echofuse.tables.spellings import is_recognised
+from echofuse.tables.values.dates import looks_like_dates
 from echofuse.tables.words import NO, YES, cell_key, squash
 
 _MANY = 20

@@ -13,8 +13,8 @@ from echofuse.domain.features import FEATURES
 from echofuse.domain.strain_export import StrainExport
 from echofuse.filing.identity import Identity
 from echofuse.filing.origin import Origin
-from echofuse.tables.dates import parse_day
 from echofuse.tables.mapping_types import Dialogue
+from echofuse.tables.values.dates import parse_day
 from echofuse.tables.words import level_name, squash
 from echofuse_backend.clinic.patients import matching
 from echofuse_backend.clinic.patients.service import complete

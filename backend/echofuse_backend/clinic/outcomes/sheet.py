@@ -12,10 +12,10 @@ from echofuse.base.errors import InputError
 from echofuse.domain.features import BLOCKS, FEATURES
 from echofuse.filing.identity import Identity
 from echofuse.readers.tables import read_table
-from echofuse.tables.dates import looks_like_dates, parse_dates, parse_day
 from echofuse.tables.mapping import propose_mapping, standardise
 from echofuse.tables.mapping_types import Dialogue, MappingChoices
 from echofuse.tables.select import DISEASED, HEALTHY
+from echofuse.tables.values.dates import looks_like_dates, parse_dates, parse_day
 from echofuse.tables.words import BLANKS, cell_key, level_name, squash
 from echofuse_backend.clinic.imports.provenance import RECORD_NUMBER, origin_of_row
 from echofuse_backend.clinic.outcomes.schemas import MAX_ROWS, Value

@@ -10,9 +10,9 @@ import pandas as pd
 
 from echofuse.base.arrays import Floats, Ints
 from echofuse.base.errors import InputError
-from echofuse.tables.dates import looks_like_dates, parse_dates
-from echofuse.tables.numbers import Number, decimal_mark, parse_number
 from echofuse.tables.role_names import role_by_name
+from echofuse.tables.values.dates import looks_like_dates, parse_dates
+from echofuse.tables.values.numbers import Number, decimal_mark, parse_number
 from echofuse.tables.words import UNKNOWN, squash
 
 _REDCAP_GAP = r"nask|asku|navu|masked \(msk\)|(?-i:NI|[\w ]+ \((NI|NASK|ASKU|UNK|NA|NAVU?|INV)\))"

@@ -10,8 +10,8 @@ from echofuse.base.errors import InputError
 from echofuse.readers.cells.columns import clean, is_gap
 from echofuse.readers.cells.limits import check_size
 from echofuse.readers.cells.sheets import Sheet
-from echofuse.tables.numbers import UNIT, parse_number
 from echofuse.tables.spellings import is_recognised
+from echofuse.tables.values.numbers import UNIT, parse_number
 
 _TOP_ROWS = 60
 _UNIT_CELL = re.compile(rf"[(\[].*[)\]]|{UNIT}|units?|-+|y/n|yes/no|m/f", re.IGNORECASE)

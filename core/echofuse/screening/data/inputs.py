@@ -11,8 +11,8 @@ from pandas.api.types import is_numeric_dtype
 from echofuse.base.arrays import Bools, Floats
 from echofuse.domain.features import FEATURES, SOURCE_COLUMN
 from echofuse.screening.results import Input
-from echofuse.tables.missing import without_codes
-from echofuse.tables.numbers import to_float
+from echofuse.tables.values.missing import without_codes
+from echofuse.tables.values.numbers import to_float
 from echofuse.tables.words import BLANKS, NO, YES, level_key, level_name, squash
 
 
