@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest, norm
 from sklearn.metrics import roc_auc_score
 
+from echofuse.domain.estimate import Estimate
 from echofuse.screening.fitting.weighing import threshold_for
 from echofuse.screening.model.predictors import expit
-from echofuse.screening.report import Estimate
 from echofuse.screening.validation import metrics
 from echofuse.screening.validation.metrics import Truth
 from echofuse.tables.patients.folds import assign_folds, hold_out

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from echofuse.domain.estimate import Estimate
 from echofuse.screening.cohort_results import CohortAnalysis, FeatureTest, Group
-from echofuse.screening.report import Estimate
 from echofuse_backend.http.presentation import Table
 
 Row = list[str | float | None]

@@ -3,17 +3,7 @@
 from dataclasses import dataclass
 
 from echofuse.base.arrays import Floats
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    low: float
-    high: float
-
-    @property
-    def interval(self) -> str:
-        return f"95% interval {self.low:.3g} to {self.high:.3g}"
+from echofuse.domain.estimate import Estimate
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,9 @@ so intervals rest on the number of patients.
 import numpy as np
 from scipy import stats
 
-from echofuse.agreement.results import Estimate, Limits
+from echofuse.agreement.results import Limits
 from echofuse.base.arrays import Floats, Ints
-
-_Z = float(stats.norm.ppf(0.975))
+from echofuse.domain.estimate import Z_95, Estimate
 
 
 def limits_of_agreement(differences: Floats, patients: Ints) -> Limits:
@@ -33,8 +32,8 @@ def limits_of_agreement(differences: Floats, patients: Ints) -> Limits:
 
     error = np.sqrt(max(between - within, 0) / size * (sizes @ sizes) + within * rows) / rows
     margin, sd = stats.t.ppf(0.975, count - 1) * error, np.sqrt(variance)
-    inward, outward = _Z * np.hypot(error, np.sqrt([least, most]) - sd)
-    lower, upper = bias - _Z * sd, bias + _Z * sd
+    inward, outward = Z_95 * np.hypot(error, np.sqrt([least, most]) - sd)
+    lower, upper = bias - Z_95 * sd, bias + Z_95 * sd
     return Limits(
         bias=_estimate(bias, bias - margin, bias + margin),
         sd=float(sd),
@@ -78,7 +77,7 @@ def cohens_kappa(first: Ints, second: Ints, patients: Ints) -> Estimate | None:
         return None
     kappa = (observed - chance) / (1 - chance)
     influence = same - observed - (1 - kappa) * (by_second[first] + by_first[second] - 2 * chance)
-    margin = _Z * np.linalg.norm(np.bincount(patients, influence)) / (len(first) * (1 - chance))
+    margin = Z_95 * np.linalg.norm(np.bincount(patients, influence)) / (len(first) * (1 - chance))
     return _estimate(kappa, max(kappa - margin, -1), min(kappa + margin, 1))
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from echofuse.base.arrays import Bools, Floats, Ints
 from echofuse.base.errors import InputError
 from echofuse.base.threads import thread_budget, thread_map, using_threads
+from echofuse.domain.estimate import Z_95
 from echofuse.fusion import link
 from echofuse.fusion.estimator import FeatureSpaceFusion
 from echofuse.fusion.protocol import minimum_rows
@@ -208,7 +209,7 @@ def _errors(losses: Floats) -> Errors:
 
 def _advantage(gains: Floats, patients: Ints) -> Advantage:
     by_patient = pd.Series(gains - gains.mean()).groupby(patients).sum()
-    mean, margin = float(gains.mean()), float(1.96 * by_patient.std() * np.sqrt(len(by_patient)) / len(gains))
+    mean, margin = float(gains.mean()), float(Z_95 * by_patient.std() * np.sqrt(len(by_patient)) / len(gains))
     return Advantage(mean, mean - margin, mean + margin)
 
 

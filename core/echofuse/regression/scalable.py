@@ -6,6 +6,7 @@ others held. Each step lowers the cost, and none needs more than one two-sample 
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -82,10 +83,20 @@ class Bundle:
     def _send(self, guess: Floats, time: int) -> Floats:
         """The mean of the points to which optimal transport sends each path."""
         observed = self.data[time]
+        if guess.shape[1] == 1:
+            places = np.empty_like(guess)
+            places[guess[:, 0].argsort(kind="stable")] = self._in_order[time]
+            return places
         # Paths move little between sweeps, and the last potentials start the solver several times nearer.
         plan = Distribution(guess, self.weights).couple(observed, self._potentials[time])
         self._potentials[time] = plan.b_potential
         return plan.project(observed.points)
+
+    @cached_property
+    def _in_order(self) -> list[Floats]:
+        """On a line, transport keeps the order, so a path's rank alone decides where it is sent."""
+        ranks = Distribution(np.arange(len(self.weights), dtype=float)[:, None], self.weights)
+        return [ranks.couple(observed).project(observed.points) for observed in self.data]
 
 
 def path_count(data: Sequence[Distribution]) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from echofuse.base.arrays import Floats
-from echofuse.screening.report import Estimate
+from echofuse.domain.estimate import Estimate
 
 NumericTest = Literal["ranks", "welch", "mann-whitney"]
 Correction = Literal["holm", "benjamini-hochberg"]

@@ -3,19 +3,7 @@
 from dataclasses import dataclass
 
 from echofuse.base.arrays import Floats, Ints
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A figure with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    def __format__(self, spec: str) -> str:
-        spec = spec or ".3f"
-        return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+from echofuse.domain.estimate import Estimate
 
 
 @dataclass(frozen=True)

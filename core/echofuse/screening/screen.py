@@ -16,7 +16,7 @@ from echofuse.screening.data.preprocessing import first_columns
 from echofuse.screening.model.declining import reasons_to_decline
 from echofuse.screening.model.predictors import expit
 from echofuse.screening.model.stack import Screener, by_input
-from echofuse.screening.model.uncertainty import probability_interval, read_uncertainties, too_unsure
+from echofuse.screening.model.uncertainty import probability_intervals, read_uncertainties, too_unsure
 from echofuse.screening.results import Driver, Imputed, Input, Screening
 from echofuse.tables.mapping_types import MappingChoices
 from echofuse.tables.roles import with_role
@@ -27,6 +27,7 @@ MAX_ROWS = 50_000
 ROWS_IN_FULL = 100
 DRIVERS_IN_BRIEF = 5
 _ROWS_PER_STEP = 1024
+_INTERVALS_SHARE = 0.9  # of the time, where rows have uncertainties
 
 
 def screen(
@@ -113,18 +114,19 @@ def _screen(
     progress: Callable[[float], None],
 ) -> tuple[Screening, ...]:
     reasons = reasons_to_decline(screener, encoded, sources, simulated)
-    intervals = {}
-    for row, halves in enumerate(uncertainties):
-        if halves and not reasons[row]:
-            intervals[row] = probability_interval(screener, encoded.values[row], halves)
-            reasons[row] += filter(None, [too_unsure(intervals[row], screener.stack.threshold)])
+    fit, share = np.array([not why for why in reasons]), _INTERVALS_SHARE * any(uncertainties)
+    intervals = probability_intervals(
+        screener, encoded.values, uncertainties, fit, lambda done: progress(share * done)
+    )
+    for row, interval in intervals.items():
+        reasons[row] += filter(None, [too_unsure(interval, screener.stack.threshold)])
     accepted = np.flatnonzero([not why for why in reasons])
     findings: dict[int, dict[str, Any]] = {}
     for start in range(0, len(accepted), _ROWS_PER_STEP):
         rows = accepted[start : start + _ROWS_PER_STEP]
         found = _findings(screener, encoded.values[rows], encoded.missing[rows], len(reasons) <= ROWS_IN_FULL)
         findings.update(zip(rows.tolist(), found, strict=True))
-        progress(len(findings) / len(accepted))
+        progress(share + (1 - share) * len(findings) / len(accepted))
     return tuple(
         Screening(
             row=row + 1,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -87,7 +88,7 @@ class Trial:
         screener, cohort, probability = self._screener, self._cohort, self._prediction.probability
         named = [find_column(cohort.table, name) for name in subgroups or ()]
         scores = self._scores(probability, probability >= screener.stack.threshold)
-        report = cohort.report(screener, scores, prevalence=prevalence, subgroups=named)
+        report = cohort.report(screener, scores, self._accepted, prevalence=prevalence, subgroups=named)
         return ExternalValidation(
             outcome=self._outcome,
             positive=cohort.positive,
@@ -110,7 +111,7 @@ class Trial:
             raise InputError(
                 f"Recalibration needs the model's own source of strain: {' or '.join(card.sources)}."
             )
-        accepted, log_odds, y = cohort.accepted_by(screener), self._prediction.log_odds, cohort.y
+        accepted, log_odds, y = self._accepted, self._prediction.log_odds, cohort.y
         if (fewer := min(count_patients(y[accepted], cohort.patients[accepted]))) < MIN_TO_RECALIBRATE:
             raise InputError(
                 f"Recalibration needs {MIN_TO_RECALIBRATE} patients of each outcome, and one has {fewer}."
@@ -127,6 +128,7 @@ class Trial:
         report = cohort.report(
             screener,
             self._scores(probability, referred),
+            accepted,
             method="an external table, recalibrated in five folds",
         )
         origin = (
@@ -142,6 +144,10 @@ class Trial:
             recalibrated_on=(*card.recalibrated_on, self._hash),
         )
         return replace(screener, stack=stack, card=card, report=report)
+
+    @cached_property
+    def _accepted(self) -> Bools:
+        return self._cohort.accepted_by(self._screener)
 
     def _scores(self, probability: Floats, referred: Bools) -> Scores:
         members = expit(self._prediction.members)

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from echofuse.domain.estimate import Estimate
 from echofuse.domain.features import FEATURES
 from echofuse.screening.model.storage import from_bytes, to_bytes
 from echofuse.screening.plan import TrainingPlan
-from echofuse.screening.report import Estimate
 from echofuse.screening.training import train
 from echofuse.simulate.cohort import simulate_cohort
 from echofuse_backend.data.screeners.service import store_model

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from echofuse.domain.estimate import Estimate
 from echofuse.figures import screening as figures
-from echofuse.screening.report import Estimate, ExternalValidation, ValidationReport
+from echofuse.screening.report import ExternalValidation, ValidationReport
 from echofuse.screening.results import ModelCard, Screening
 from echofuse.screening.validation.remarks import cautions, on_sample_size, worth
 from echofuse_backend.data.screeners import report_tables as tables

@@ -1,6 +1,7 @@
 """A model's card and validation report as tables."""
 
-from echofuse.screening.report import Estimate, Intake, ValidationReport
+from echofuse.domain.estimate import Estimate
+from echofuse.screening.report import Intake, ValidationReport
 from echofuse.screening.results import ModelCard
 from echofuse_backend.http.presentation import Table
 

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from echofuse.screening.report import Estimate, ValidationReport
+from echofuse.domain.estimate import Estimate
+from echofuse.screening.report import ValidationReport
 from echofuse.screening.results import ModelCard, Screening
 from echofuse_backend.platform.schemas import Name, Schema
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import stats
 
 from echofuse.base.arrays import Bools, Floats, Ints
-from echofuse.screening.report import Estimate
-from echofuse.screening.validation.metrics import Z_95, placements, wilson
+from echofuse.domain.estimate import Z_95, Estimate
+from echofuse.screening.validation.metrics import placements, wilson
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,9 @@ class RankSum:
             y = (np.arange(size) < len(cases)).astype(float)
             placed = placements(values, y)
             areas.append(placed[y == 1].mean())
-            nulls.append(stats.rankdata(values).var(ddof=1) / (size * len(cases) * len(controls)))
+            ties = np.unique(values, return_counts=True)[1].astype(float)
+            rank_variance = (size**3 - (ties**3).sum()) / (12 * (size - 1))
+            nulls.append(rank_variance / (size * len(cases) * len(controls)))
             sides = placed[y == 1], placed[y == 0]
             parts.append([side.var(ddof=1) / len(side) if len(side) > 1 else nulls[-1] / 2 for side in sides])
         squares = strata.weights**2
@@ -131,19 +133,25 @@ def shift_estimate(strata: Strata) -> Estimate | None:
 
 def _shifts_to(strata: Strata, areas: Floats) -> Floats:
     """What must be taken from the diseased patients' values to bring the AUC down to each of these."""
-    span = float(np.ptp(np.concatenate([*strata.cases, *strata.controls]))) or 1.0
+    values = np.concatenate([*strata.cases, *strata.controls])
+    span = float(np.ptp(values)) or 1.0
     low, high = np.full(len(areas), -1.01 * span), np.full(len(areas), 1.01 * span)
+    # The centres are laid far apart on one line, so that one search serves them all.
+    places, (case_counts, control_counts) = (
+        4 * span * np.arange(len(strata.centres)) - values.min(),
+        strata.sizes,
+    )
+    controls = np.concatenate(strata.controls) + places.repeat(control_counts)
     # Measurements are rounded, so their distinct values are few however many the patients.
-    tallies = [
-        (controls, distinct, weight * counts / (len(cases) * len(controls)))
-        for weight, (cases, controls) in zip(strata.weights, strata.pairs, strict=True)
-        for distinct, counts in [np.unique(cases, return_counts=True)]
-    ]
+    cases, first, counts = np.unique(
+        np.concatenate(strata.cases) + places.repeat(case_counts), return_index=True, return_counts=True
+    )
+    centre = np.arange(len(places)).repeat(case_counts)[first]
+    shares = counts * (strata.weights / (case_counts * control_counts))[centre]
+    elsewhere = (control_counts.cumsum() - control_counts)[centre]
     for _ in range(44):
         middle = (low + high) / 2
-        left = sum(
-            controls.searchsorted(cases - middle[:, None]) @ shares for controls, cases, shares in tallies
-        )
+        left = (controls.searchsorted(cases - middle[:, None]) - elsewhere) @ shares
         low, high = np.where(left > areas, middle, low), np.where(left > areas, high, middle)
     return high.round(10 - int(np.ceil(np.log10(span)))) + 0.0
 

@@ -1,11 +1,12 @@
 """How far a probability could move within the uncertainty of the strain that it rests on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from echofuse.base.arrays import Floats
+from echofuse.base.arrays import Bools, Floats
+from echofuse.base.threads import thread_map
 from echofuse.domain.features import BLOCKS, FEATURES, UNCERTAINTY_SUFFIX
 from echofuse.screening.data.inputs import read_numbers
 from echofuse.screening.data.preprocessing import first_columns
@@ -31,6 +32,21 @@ def read_uncertainties(table: pd.DataFrame) -> list[dict[str, float]]:
         {name: halves[row] for name, halves in columns.items() if halves[row] > 0}
         for row in range(len(table))
     ]
+
+
+def probability_intervals(
+    model: Model,
+    values: Floats,
+    uncertainties: Sequence[Mapping[str, float]],
+    wanted: Bools,
+    progress: Callable[[float], None] | None = None,
+) -> dict[int, tuple[float, float] | None]:
+    """The interval of each wanted row that has uncertainties."""
+    rows = [row for row, halves in enumerate(uncertainties) if halves and wanted[row]]
+    found = thread_map(
+        lambda row: probability_interval(model, values[row], uncertainties[row]), rows, progress
+    )
+    return dict(zip(rows, found, strict=True))
 
 
 def probability_interval(

@@ -107,6 +107,7 @@ def train(
         report = others.report(
             model,
             scores[tested],
+            others.accepted_by(model),
             prevalence=plan.prevalence,
             subgroups=cohort.subgroups if plan.subgroups else None,
             risk_factors=cohort.risk_factors,

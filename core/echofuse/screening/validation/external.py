@@ -14,7 +14,7 @@ from echofuse.screening.data.preprocessing import owners
 from echofuse.screening.data.subgroups import subgroup_levels, usual_subgroups
 from echofuse.screening.model.declining import unfit_rows
 from echofuse.screening.model.stack import Model
-from echofuse.screening.model.uncertainty import probability_interval, read_uncertainties, too_unsure
+from echofuse.screening.model.uncertainty import probability_intervals, read_uncertainties, too_unsure
 from echofuse.screening.report import Intake, Shift, ValidationReport
 from echofuse.screening.results import Input
 from echofuse.screening.validation.metrics import Truth
@@ -83,10 +83,11 @@ class ExternalCohort:
     def accepted_by(self, model: Model) -> Bools:
         """The rows that `screen` would answer for, given the model's own source of strain."""
         accepted = ~unfit_rows(model, self.encoded)
-        for row, halves in enumerate(read_uncertainties(self.table)):
-            if halves and accepted[row]:
-                interval = probability_interval(model, self.encoded.values[row], halves)
-                accepted[row] = not too_unsure(interval, model.stack.threshold)
+        intervals = probability_intervals(
+            model, self.encoded.values, read_uncertainties(self.table), accepted
+        )
+        for row, interval in intervals.items():
+            accepted[row] = not too_unsure(interval, model.stack.threshold)
         if min(count_patients(self.y[accepted], self.patients[accepted])) < _FEWEST_OF_A_CLASS:
             raise InputError(
                 f"The model declines {(~accepted).sum()} of {len(accepted)} external rows, which leaves too "
@@ -98,14 +99,15 @@ class ExternalCohort:
         self,
         model: Model,
         scores: Scores,
+        accepted: Bools,
         *,
         method: str = "an external table",
         prevalence: float | None = None,
         subgroups: Sequence[str] | None = None,
         risk_factors: Sequence[str] = (),
     ) -> ValidationReport:
-        """The report on the rows that the model accepts, from the scores of all."""
-        accepted, centre = self.accepted_by(model), with_role(self.roles, "centre")
+        """The report on the `accepted` rows, from the scores of all."""
+        centre = with_role(self.roles, "centre")
         truth = Truth(self.y, self.patients, centres=number_centres(self.table, centre))[accepted]
         names = subgroups or usual_subgroups(self.table, model.card.inputs, centre)
         report = build_report(

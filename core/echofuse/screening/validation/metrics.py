@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 
 from echofuse.base.arrays import Bools, Floats, Ints
+from echofuse.domain.estimate import Z_95, Estimate
 from echofuse.screening.learners.newton import logistic_loss, newton, with_intercept
 from echofuse.screening.model.predictors import expit, logit
-from echofuse.screening.report import Calibration, DecisionCurve, Estimate, Roc
+from echofuse.screening.report import Calibration, DecisionCurve, Roc
 
-Z_95 = 1.959964
 _ROC_POINTS = 101
 
 

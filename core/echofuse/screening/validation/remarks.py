@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from echofuse.screening.report import Estimate, Shift, ValidationReport
+from echofuse.domain.estimate import Estimate
+from echofuse.screening.report import Shift, ValidationReport
 from echofuse.screening.results import ModelCard
 
 EVENTS_PER_PREDICTOR = 10

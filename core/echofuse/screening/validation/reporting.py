@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from echofuse.base.arrays import Bools, Floats
-from echofuse.screening.report import Baseline, Estimate, MemberReport, Subgroup, ValidationReport
+from echofuse.domain.estimate import Estimate
+from echofuse.screening.report import Baseline, MemberReport, Subgroup, ValidationReport
 from echofuse.screening.validation import metrics
 from echofuse.screening.validation.metrics import Truth
 from echofuse.tables.patients.folds import count_patients
