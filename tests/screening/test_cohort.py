@@ -20,6 +20,13 @@ def analysis():
     return analyse_cohort(COHORT, "CHD")
 
 
+@pytest.fixture(scope="module")
+def narrow():
+    """Each kind of column, and enough measurements to tell patients apart; and its Table 1."""
+    table = COHORT.filter(regex="^(patient_id|centre|chd|age|sex|glps_.*|pss_[1-6])$")
+    return table, analyse_cohort(table, "chd").features
+
+
 def test_the_simulated_cohort_is_as_hard_as_the_published_one():
     cohort = simulate_cohort(8000, random_state=1)
     assert roc_auc_score(cohort.chd == "yes", cohort.glps_mid) == pytest.approx(0.73, abs=0.02)
@@ -71,20 +78,23 @@ def test_skewed_features_in_groups_of_10_and_200_seldom_give_a_finding():
     assert findings <= 3
 
 
-def test_a_patient_counts_once(analysis):
-    doubled = analyse_cohort(pd.concat([COHORT, COHORT], ignore_index=True), "chd")
-    assert doubled.features == analysis.features
+def test_a_patient_counts_once(narrow):
+    table, features = narrow
+    doubled = analyse_cohort(pd.concat([table, table], ignore_index=True), "chd")
+    assert doubled.features == features
     assert "424 later rows" in doubled.notes[0]
 
 
-def test_centres_that_each_count_from_one_share_no_patients(analysis):
-    renumbered = COHORT.assign(patient_id=COHORT.groupby("centre").cumcount() + 1)
-    assert analyse_cohort(renumbered, "chd").features == analysis.features
+def test_centres_that_each_count_from_one_share_no_patients(narrow):
+    table, features = narrow
+    renumbered = table.assign(patient_id=table.groupby("centre").cumcount() + 1)
+    assert analyse_cohort(renumbered, "chd").features == features
 
 
-def test_a_patient_whose_first_visit_has_no_outcome_still_counts(analysis):
-    visits = pd.concat([COHORT.assign(chd=None), COHORT], ignore_index=True)
-    assert analyse_cohort(visits, "chd").features == analysis.features
+def test_a_patient_whose_first_visit_has_no_outcome_still_counts(narrow):
+    table, features = narrow
+    visits = pd.concat([table.assign(chd=None), table], ignore_index=True)
+    assert analyse_cohort(visits, "chd").features == features
 
 
 def test_a_cohort_without_strain(real_data):

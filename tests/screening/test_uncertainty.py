@@ -11,6 +11,7 @@ from echofuse.screening.plan import TrainingPlan
 from echofuse.screening.screen import screen, screen_patient
 from echofuse.screening.training import train
 from echofuse.screening.training.preparation import prepare
+from echofuse.screening.validate import Trial
 from echofuse.simulate.cohort import simulate_cohort
 
 SOURCE = traced_source("endo", 1)
@@ -49,8 +50,17 @@ def test_unsure_strain_is_declined_only_where_it_leaves_the_answer_open(model, b
     declined = one(model, by_probability[0], 4.0)
     assert (declined.verdict, declined.probability, declined.interval) == ("declined", None, None)
     assert "too unsure" in declined.reasons[0]
-    clear = max(by_probability, key=lambda values: one(model, values).probability or 0)
+    highest = max(screen(model, COHORT), key=lambda result: result.probability or 0)
+    clear = COHORT[list(STRAIN)].iloc[highest.row - 1].to_dict()
     assert one(model, clear, 2.0).verdict == "above threshold"
+
+
+def test_validation_declines_the_rows_that_screening_finds_too_unsure(model):
+    table = simulate_cohort(40, random_state=5).assign(strain_source=SOURCE)
+    table = table.assign(**{f"{name}_uncertainty": 4.0 for name in STRAIN})
+    reasons = [" ".join(result.reasons) for result in screen(model, table)]
+    assert any("too unsure" in reason for reason in reasons)
+    assert Trial(model, table, "chd").validate().report.declined == sum(map(bool, reasons))
 
 
 def test_a_table_gives_uncertainties_in_columns_that_are_never_predictors(model):

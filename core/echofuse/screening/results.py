@@ -12,6 +12,7 @@ from echofuse.tables.spellings import parse_feature
 Verdict = Literal["above threshold", "below threshold", "declined"]
 
 AS_IN_TRAINING, REVERSED = "as in training", "the other way round"
+SIMULATED_MODEL = "This model was trained on simulated data and cannot screen a real patient."
 THE_PATIENT = "the patient"
 """Why the patient key is left out."""
 

@@ -104,6 +104,14 @@ class GroupComparison(TwoSampleResult):
     warnings: tuple[str, ...]
     simulated: bool
 
+    def differences(self) -> tuple[list[str], list[list[str | float]]]:
+        """A table's header and rows: each column's share, means and SDs, the largest share first."""
+        measures = (f"{measure}, {level}" for measure in ("Mean", "SD") for level in self.levels)
+        return ["Column", "Share (%)", *measures], [
+            [column.name, round(100 * column.share, 1), *column.means, *column.deviations]
+            for column in sorted(self.columns, key=lambda column: -column.share)
+        ]
+
     def conclusion(self) -> str:
         """The finding in one sentence."""
         first, second = self.levels

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from echofuse.base.records import from_record
 from echofuse.screening.plan import DEFAULT_SENSITIVITY, THESIS_SEALED_SHARE, Scheme, TrainingPlan, Validation
-from echofuse_backend.data.datasets.fields import Column, DatasetId
-from echofuse_backend.data.screeners.fields import Outcome, Positive, Prevalence, Source, Subgroups
+from echofuse_backend.data.datasets.fields import Column, DatasetId, Outcome, Positive
+from echofuse_backend.data.screeners.fields import Prevalence, Source, Subgroups
 from echofuse_backend.data.screeners.presentation import present_training
 from echofuse_backend.data.screeners.schemas import Answers, TrainingResult
 from echofuse_backend.http.presentation import Link, Presentation

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pydantic import Field
 
 from echofuse.screening.report import ExternalValidation
-from echofuse_backend.data.datasets.fields import DatasetId
-from echofuse_backend.data.screeners.fields import Outcome, Positive, Prevalence, Source, Subgroups
+from echofuse_backend.data.datasets.fields import DatasetId, Outcome, Positive
+from echofuse_backend.data.screeners.fields import Prevalence, Source, Subgroups
 from echofuse_backend.data.screeners.presentation import present_validation
 from echofuse_backend.data.screeners.schemas import Answers
 from echofuse_backend.data.screeners.service import ModelId, get_own_model

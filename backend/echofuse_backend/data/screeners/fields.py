@@ -8,11 +8,6 @@ from echofuse_backend.data.datasets.fields import Column
 from echofuse_backend.data.screeners.schemas import SOURCE_HELP
 from echofuse_backend.platform.schemas import Name
 
-Outcome = Annotated[Column, Field(title="Outcome", description="The column that says who has the disease.")]
-Positive = Annotated[
-    Name | None,
-    Field(title="Value that means disease", description="Left empty, it is read from the column's words."),
-]
 Prevalence = Annotated[
     float | None,
     Field(

@@ -7,7 +7,7 @@ from functools import partial
 from echofuse.domain.estimate import Estimate
 from echofuse.figures import screening as figures
 from echofuse.screening.report import ExternalValidation, ValidationReport
-from echofuse.screening.results import ModelCard, Screening
+from echofuse.screening.results import SIMULATED_MODEL, ModelCard, Screening
 from echofuse.screening.validation.remarks import cautions, on_sample_size, worth
 from echofuse_backend.data.screeners import report_tables as tables
 from echofuse_backend.data.screeners.gates import evidence_gates
@@ -15,7 +15,6 @@ from echofuse_backend.data.screeners.report_tables import interval
 from echofuse_backend.data.screeners.schemas import ModelDetail, ModelStatement, ScreeningResult
 from echofuse_backend.http.presentation import Chart, Fact, Link, Presentation, Table
 
-SIMULATED_MODEL = "This model was trained on simulated data and cannot screen a real patient."
 _NOT_A_DIAGNOSIS = (
     "A probability holds for patients like the model's population. A low one does not rule out disease."
 )

@@ -178,10 +178,8 @@ def _still_shared(db: Db, user: User, dataset_id: str, card: ModelCard) -> bool:
         shared = shared_view(db, get_dataset(db, user, dataset_id))
     except NotFound:
         return False
-    names = {name for column in shared.mapping.columns for name in (column.source, column.name)} | set(
-        FEATURES
-    )
-    return names >= {card.outcome, *(item.name for item in card.inputs)}
+    names = {name for column in shared.mapping.columns for name in (column.source, column.name)}
+    return names | FEATURES.keys() >= {card.outcome, *(item.name for item in card.inputs)}
 
 
 def _visible_to(user: User) -> Select[Screener]:

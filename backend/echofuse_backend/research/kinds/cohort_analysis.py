@@ -7,7 +7,7 @@ from pydantic import Field
 from echofuse.domain.features import BLOCK_LABELS, SEGMENTAL_BLOCKS
 from echofuse.figures import cohort as figures
 from echofuse.screening.cohort_results import CohortAnalysis, Correction, NumericTest
-from echofuse_backend.data.datasets.fields import Column, DatasetId
+from echofuse_backend.data.datasets.fields import Centre, DatasetId, Outcome, Positive
 from echofuse_backend.http.presentation import Chart, Fact, Presentation, Table
 from echofuse_backend.jobs.kind import JobKind, JobParams
 from echofuse_backend.research.table_one import means, table_one, within_centres
@@ -17,19 +17,15 @@ _CORRECTIONS = {"holm": "Holm's", "benjamini-hochberg": "Benjamini and Hochberg'
 
 class CohortAnalysisParams(JobParams):
     dataset_id: DatasetId = Field(title="Table")
-    outcome: Column = Field(title="Outcome", description="The column that says who has the disease.")
-    positive: str | None = Field(
-        None, title="Value that means disease", description="Left empty, it is read from the column's words."
-    )
+    outcome: Outcome
+    positive: Positive = None
     numeric_test: NumericTest = Field(
         "ranks",
         title="Test for measurements",
         description="Ranks keeps its level under skew and unequal spreads. Welch compares means, and needs "
         "large groups where values are skewed.",
     )
-    centre: Column | None = Field(
-        None, title="Centre", description="Groups are compared within each. Left empty, the table's own."
-    )
+    centre: Centre = None
     correction: Correction = Field(
         "holm",
         title="Multiplicity control",

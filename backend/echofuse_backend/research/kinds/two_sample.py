@@ -12,7 +12,7 @@ from echofuse.transport.results import (
     GroupComparison,
     Method,
 )
-from echofuse_backend.data.datasets.fields import Column, DatasetId, NumericColumn
+from echofuse_backend.data.datasets.fields import Centre, Column, DatasetId, NumericColumn
 from echofuse_backend.http.presentation import Chart, Fact, Presentation, Table
 from echofuse_backend.jobs.kind import JobKind, JobParams, Seed
 
@@ -34,9 +34,7 @@ class TwoSampleParams(JobParams):
     pair: Column | None = Field(
         None, title="Pair", description="For before and after: the column that names each row's subject."
     )
-    centre: Column | None = Field(
-        None, title="Centre", description="Groups are compared within each. Left empty, the table's own."
-    )
+    centre: Centre = None
     method: Method = Field(
         "smm",
         title="Test",
@@ -59,11 +57,7 @@ def present(params: TwoSampleParams, result: GroupComparison) -> Presentation:
     tables = [
         Table(
             "What differs",
-            ["Column", "Share (%)", f"Mean, {first}", f"Mean, {second}", f"SD, {first}", f"SD, {second}"],
-            [
-                [column.name, 100 * column.share, *column.means, *column.deviations]
-                for column in sorted(result.columns, key=lambda column: -column.share)
-            ],
+            *result.differences(),
             note="Each column's share of the squared distance beyond chance. Shares are not tests.",
         )
     ]

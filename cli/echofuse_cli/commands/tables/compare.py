@@ -71,13 +71,7 @@ def command(
             "Rows dropped": result.dropped_rows,
         }
     )
-    print_table(
-        ["Column", "Share (%)", f"Mean, {first}", f"Mean, {second}", f"SD, {first}", f"SD, {second}"],
-        [
-            [column.name, round(100 * column.share, 1), *column.means, *column.deviations]
-            for column in sorted(result.columns, key=lambda column: -column.share)
-        ],
-    )
+    print_table(*result.differences())
     if result.dropped:
         print_table(["Dropped", "Reason"], [[row.rows, row.reason] for row in result.dropped])
     print_table(["Notes"], [[note] for note in (*result.warnings, *result.notes)])

@@ -11,7 +11,7 @@ from echofuse.domain.sources import method_in
 from echofuse.screening.data.inputs import Encoded
 from echofuse.screening.data.preprocessing import first_columns
 from echofuse.screening.model.stack import Model, Stack
-from echofuse.screening.results import Input, ModelCard
+from echofuse.screening.results import SIMULATED_MODEL, Input, ModelCard
 
 _GAP_LIMITS = (0.3, 0.5)
 _DISTANCE_MARGIN = 1.5
@@ -34,7 +34,7 @@ def reasons_to_decline(
     about_source = {source: _source_mismatch(card, source) for source in set(sources)}
     reasons = [[reason] if (reason := about_source[source]) else [] for source in sources]
     for row in np.flatnonzero(card.simulated & ~simulated).tolist():
-        reasons[row].insert(0, "This model was trained on simulated data and cannot screen a real patient.")
+        reasons[row].insert(0, SIMULATED_MODEL)
 
     for row, reason in chain(_incomplete(model, encoded), _unlike_the_cohort(model, encoded)):
         reasons[row].append(reason)
