@@ -75,8 +75,8 @@ def test_the_smoother_is_weighted_least_squares_without_the_row_left_out(curved)
 def test_the_kernel_solves_each_points_weighted_and_penalised_equations(precision):
     rng = np.random.default_rng(0)
     shape, z, y = polynomial(2, 2), rng.normal(size=(1500, 2)).astype(np.float32), rng.normal(size=1500)
-    terms, rows, weights = shape.terms(z), np.arange(7), np.empty((7, 1500), np.float32)
-    summands = np.vstack([shape.monomials(z, 4), terms * y], dtype=precision)
+    terms, rows, weights = shape.terms(z.astype(float)), np.arange(7), np.empty((7, 1500), np.float32)
+    summands = np.vstack([shape.monomials(z.astype(float), 4), terms * y], dtype=precision)
     problem = Problem(z.T.copy(), summands, shape.products, shape.steepness)
     coefficients = fit_points(problem, z[rows], terms[:, rows], rows, weights)
 

@@ -78,7 +78,7 @@ def normal_equations(x: Floats, y: Floats, basis: Floats, smoother: Smoother) ->
     local_rest, mean = sums[1 : len(ones_and_rest)], sums[len(ones_and_rest) : -len(first)]
     products = sums[shape.pair_numbers - len(first)]
 
-    terms = shape.terms(z).astype(sums.dtype)
+    terms = shape.terms(z.astype(sums.dtype))
     gradients = shape.gradients(terms, white)
     unexplained = y * mean - np.einsum("stn,tn->sn", products, terms)
     noise = max(share @ (y**2 - np.einsum("tn,tn->n", y * mean + unexplained, terms)), 1e-6)

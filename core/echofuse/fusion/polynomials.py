@@ -50,7 +50,7 @@ class Polynomial:
     def monomials(self, z: Floats, degree: int) -> Floats:
         """[monomial, row], in rising order up to `degree`, which is at most twice the polynomial's."""
         recipes, filled = self._recipes[: degree - 1], 1 + z.shape[1]
-        values = np.empty((filled + sum(len(lower) for lower, _ in recipes), len(z)))
+        values = np.empty((filled + sum(len(lower) for lower, _ in recipes), len(z)), z.dtype)
         values[0], values[1:filled] = 1, z.T
         for lower, factor in recipes:
             np.multiply(values[lower], values[factor], out=values[filled : filled + len(lower)])

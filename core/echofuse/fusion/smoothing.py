@@ -11,7 +11,7 @@ from echofuse.base.arrays import Floats, Ints
 from echofuse.fusion.kernels import Problem, fit_points
 from echofuse.fusion.polynomials import Polynomial, polynomial
 
-_BLOCK_WEIGHTS = 2**19
+_BLOCK_WEIGHTS, _BLOCK_EQUATIONS = 2**20, 2**15  # numbers
 _BLOCK_POINTS = 64
 _SCORED_ROWS = 1500
 _SINGLE_SUMS = 1e5
@@ -42,20 +42,20 @@ class Smoother:
         overwrite the last's.
         """
         shape = self.shape(z)
-        monomials = shape.monomials(z, 2 * shape.degree)
         # Single precision serves the weights, and their sums too where rounding is small beside the ridge.
-        is_mild = np.abs(monomials).sum(axis=1).max() < _SINGLE_SUMS * self._reach ** (2 * shape.degree)
+        largest_sum = max(len(z), (np.square(z.T, order="C") ** shape.degree).sum(axis=1).max())
+        is_mild = largest_sum < _SINGLE_SUMS * self._reach ** (2 * shape.degree)
         level, unit = y.mean(), np.ptp(y) or 1.0
-        summands = np.concatenate(
-            [monomials, monomials[: shape.size] * ((y - level) / unit)],
-            dtype=np.float32 if is_mild else float,
-        )
+        monomials = shape.monomials(z.astype(np.float32) if is_mild else z, 2 * shape.degree)
+        outcomes = ((y - level) / unit).astype(monomials.dtype)
+        summands = np.concatenate([monomials, monomials[: shape.size] * outcomes])
         axes, points = (
             (each / (2**0.5 * self.bandwidth)).astype(np.float32, order="C") for each in (z.T, at)
         )
         problem, terms = Problem(axes, summands, shape.products, self._ridge(shape)), shape.terms(at)
 
-        size = min(max(_BLOCK_POINTS, _BLOCK_WEIGHTS // len(z) // shape.size), len(at))
+        room = min(_BLOCK_WEIGHTS // len(z), _BLOCK_EQUATIONS // shape.size**2)
+        size = min(max(room, _BLOCK_POINTS), len(at))
         weights = np.empty((size, len(z)), np.float32)
         for start in range(0, len(at), size):
             block, weights = slice(start, start + size), weights[: len(at) - start]
