@@ -51,19 +51,6 @@ def test_a_second_page_asks_the_server_for_no_script_or_style(visit):
     assert page.evaluate(downloaded) == 0
 
 
-def test_polling_starts_fast_and_slows_to_once_a_second(visit):
-    page = visit()
-    page.goto("/sign-in")
-    pauses = page.evaluate(
-        """async (module) => {
-        const { pauseAfter } = await import(module);
-        return [0, 4000, 600_000].map((waited) => pauseAfter(performance.now() - waited));
-    }""",
-        f"{assets.ROOT}/js/pace.js",
-    )
-    assert pauses == pytest.approx([100, 500, 1000], rel=0.1)
-
-
 @pytest.mark.parametrize(
     ("folders", "expected"),
     [

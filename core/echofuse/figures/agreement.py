@@ -14,7 +14,8 @@ def bland_altman(values: Floats, limits: Limits, names: tuple[str, str]) -> go.F
     _add_points(plot, values.mean(1), values[:, 0] - values[:, 1])
     for name, line in {"Lower limit": limits.lower, "Bias": limits.bias, "Upper limit": limits.upper}.items():
         plot.add_hrect(line.low, line.high, fillcolor=theme.GRID, line_width=0, layer="below")
-        plot.add_hline(line.value, line=theme.REFERENCE_LINE, annotation_text=f"{name} {line.value:.3g}")
+        label = f"{name} {line.value:.3g}".replace("-", "−")
+        plot.add_hline(line.value, line=theme.REFERENCE_LINE, annotation_text=label)
     return plot
 
 

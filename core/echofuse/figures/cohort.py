@@ -60,11 +60,13 @@ def correlation_figure(correlations: Correlations) -> go.Figure:
         zmin=-1,
         zmax=1,
         colorscale=list(theme.DIVERGING),
-        colorbar=theme.colour_bar("r"),
+        colorbar=theme.colour_bar("Correlation"),
         hovertemplate="%{x} and %{y}: %{z:.2f}<extra></extra>",
     )
     axis = {"type": "category", "showgrid": False, "constrain": "domain"}
-    return plot.update_xaxes(**axis).update_yaxes(**axis, autorange="reversed", scaleanchor="x")
+    return plot.update_xaxes(**axis).update_yaxes(
+        **axis, autorange="reversed", scaleanchor="x", constraintoward="top"
+    )
 
 
 def scree_figure(blocks: Sequence[Components]) -> go.Figure:

@@ -52,7 +52,7 @@ def dimensions_figure(result: FusionComparison) -> go.Figure:
         x=list(result.dimension_scores), y=list(result.dimension_scores.values()), line=theme.line(0)
     )
     plot.add_vline(result.loadings.shape[1], line=theme.REFERENCE_LINE)
-    return plot.update_xaxes(dtick=1)
+    return plot.update_xaxes(dtick=1).update_yaxes(rangemode="tozero")
 
 
 def _height(rows: int, each: int) -> int:

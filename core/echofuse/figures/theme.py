@@ -79,7 +79,14 @@ def marker(index: int, *, size: float = 7) -> dict[str, Any]:
 def colour_bar(title: str) -> dict[str, Any]:
     """It lies flat, since a phone has no width to spare."""
     heading = {"text": title, "side": "bottom", "font": {"size": 12}}
-    return {"title": heading, "orientation": "h", "thickness": 8, "len": 0.7, "outlinewidth": 0}
+    return {
+        "title": heading,
+        "orientation": "h",
+        "thickness": 8,
+        "len": 220,
+        "lenmode": "pixels",
+        "outlinewidth": 0,
+    }
 
 
 def translucent(colour: str, alpha: float) -> str:
@@ -95,7 +102,8 @@ def text(value: object) -> str:
 
 def wrapped(label: str) -> str:
     """A user's text for an axis, in at most three lines that leave a phone room for the plot."""
-    return "<br>".join(map(text, textwrap.wrap(label, 26, max_lines=3, placeholder=" …")))
+    lines = textwrap.wrap(label.replace(" %", "%"), 28, max_lines=3, placeholder=" …")
+    return "<br>".join(map(text, lines))
 
 
 def rows_height(labels: list[str]) -> int:

@@ -1,4 +1,4 @@
-"""All that the viewer shows of a loop, in one answer that can wait for an edit to be measured."""
+"""All that the viewer shows of a loop, in one answer that can wait for it to be traced or corrected."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -13,13 +13,15 @@ from echofuse.echo.study import combine_views
 from echofuse.figures.bullseye import Reading, readings
 from echofuse_backend.clinic.studies import state
 from echofuse_backend.data.loops.access import get_loop
+from echofuse_backend.data.loops.activity import Activity, activities
 from echofuse_backend.data.loops.models import StoredLoop
 from echofuse_backend.data.loops.schemas import LoopDetail
 from echofuse_backend.data.loops.service import read_loop, read_tracing
 from echofuse_backend.data.loops.stored import SavedTracing, load_tracing
 from echofuse_backend.http.dependencies import Analyst, Database
+from echofuse_backend.identity.models import User
 from echofuse_backend.jobs.schemas import JobSummary
-from echofuse_backend.jobs.service import get_job
+from echofuse_backend.jobs.service import get_job, is_unfinished
 from echofuse_backend.jobs.waiting import LONGEST_WAIT_S, until_finished
 from echofuse_backend.platform.database import Db
 
@@ -30,6 +32,9 @@ router = APIRouter(include_in_schema=False)
 class Shown:
     loop: LoopDetail
     job: JobSummary | None
+    """The one that was waited for."""
+    tracing_job_id: str | None
+    """One to wait for, while the loop is being traced."""
     saved: SavedTracing | None = None
     """Without the automatic outlines, which are nearly half of it."""
     outlined: bool = False
@@ -48,7 +53,8 @@ def show_loop(
 ) -> Response:
     # The job is read first, so that one seen to have succeeded has its version in what follows.
     job = JobSummary.model_validate(get_job(db, user, job_id)) if job_id else None
-    shown = Shown(read_loop(db, user, loop_id), job)
+    tracing_job_id = _tracing_job_id(db, user, loop_id)
+    shown = Shown(read_loop(db, user, loop_id), job, tracing_job_id)
     if version := shown.loop.version:
         saved = read_tracing(db, user, loop_id, version).saved
         tracing = replace(saved.tracing, outlines=None, wall_outlines=None, atrium_outlines=None)
@@ -59,6 +65,11 @@ def show_loop(
             bullseyes=_bullseyes(db, get_loop(db, user, loop_id), version, tracing),
         )
     return Response(to_json(shown), media_type="application/json")
+
+
+def _tracing_job_id(db: Db, user: User, loop_id: str) -> str | None:
+    job_id = activities(db, [loop_id]).get(loop_id, Activity()).job_id
+    return job_id if job_id and is_unfinished(db, user, job_id) else None
 
 
 def _bullseyes(

@@ -16,19 +16,20 @@ class Activity:
     progress: float | None = None
     """None unless a job is waiting or running."""
     error: str | None = None
+    job_id: str | None = None
 
 
 def activities(db: Db, loop_ids: Sequence[str]) -> dict[str, Activity]:
     """For each loop, an unfinished job if it has one, or else its last."""
     query = (
-        select(JobInput.resource_id, Job.state, Job.progress, Job.error)
+        select(JobInput.resource_id, Job.id, Job.state, Job.progress, Job.error)
         .join(Job)
         .where(JobInput.resource_id.in_(loop_ids), Job.kind.in_(("trace", "trace_batch")))
         .order_by(Job.state.in_(UNFINISHED), Job.created_at)
     )
     return {
-        loop_id: Activity(progress=progress) if state in UNFINISHED else Activity(error=error)
-        for loop_id, state, progress, error in db.execute(query)
+        loop_id: Activity(progress, job_id=job_id) if state in UNFINISHED else Activity(error=error)
+        for loop_id, job_id, state, progress, error in db.execute(query)
     }
 
 

@@ -61,10 +61,12 @@ def _studies(db: Db, user: User, ids: Collection[str]) -> dict[str | None, str]:
     if not ids or user.role is not Role.CLINICIAN:
         return {}
     record(db, user, "worklist.read")
-    query = select(Study.id, Patient.name, Study.study_date, Study.stage).join(Study.patient)
+    query = select(Study.id, Patient.name, Patient.record_number, Study.study_date, Study.stage).join(
+        Study.patient
+    )
     return {
-        study_id: ", ".join(filter(None, [name or "Unnamed patient", day(date), stage]))
-        for study_id, name, date, stage in db.execute(query.where(Study.id.in_(ids)))
+        study_id: ", ".join(filter(None, [name or number or "Unnamed patient", day(date), stage]))
+        for study_id, name, number, date, stage in db.execute(query.where(Study.id.in_(ids)))
     }
 
 

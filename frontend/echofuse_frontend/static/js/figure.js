@@ -2,9 +2,10 @@
 // Plotly itself loads only on pages that have a figure, or await one.
 
 import { element } from "./dom.js";
-import { sleep } from "./pace.js";
+import { sleep } from "./sleep.js";
 
 const PLOTLY = new URL("../plotly/plotly.min.js", import.meta.url);
+const AROUND_A_SQUARE_PX = 70;
 const READING_MS = 2000;
 const REHEARSAL = {
   data: [{ type: "bar", y: [1] }, { y: [1, 2], mode: "lines+markers+text", text: ["a", "b"], fill: "toself" }],
@@ -35,7 +36,11 @@ const nearing = new IntersectionObserver(
   (entries) => {
     // One figure at a time, after the text has shown, so that the page answers meanwhile.
     for (const { target } of entries.filter(({ isIntersecting }) => isIntersecting)) {
-      drawing = drawing.then(loadPlotly).then(() => target.draw()).catch((error) => target.refuse(error)).then(() => sleep(0));
+      drawing = drawing
+        .then(loadPlotly)
+        .then(() => target.draw())
+        .catch((error) => target.refuse(error))
+        .then(() => sleep(0));
     }
   },
   { rootMargin: "25% 0px" },
@@ -43,6 +48,7 @@ const nearing = new IntersectionObserver(
 
 class PlotlyFigure extends HTMLElement {
   #graph = null;
+  #wanted = null;
   #resizing = new ResizeObserver(() => this.#fit());
 
   connectedCallback() {
@@ -62,13 +68,14 @@ class PlotlyFigure extends HTMLElement {
     if (this.#graph || !this.isConnected) return;
     nearing.unobserve(this);
     const { data, layout } = JSON.parse(this.querySelector("script").textContent);
+    this.#wanted = layout;
     const { color } = getComputedStyle(this);
     const modebar = { bgcolor: "rgba(0, 0, 0, 0)", color: "#74828f", activecolor: color };
     // On a touch screen, a drag must scroll the page rather than zoom the figure.
     const touch = matchMedia("(pointer: coarse)").matches && { dragmode: false };
     const font = { ...layout.font, color };
     this.append((this.#graph = element("div")));
-    await window.Plotly.newPlot(this.#graph, data, { ...layout, width: this.offsetWidth, ...touch, modebar, font }, {
+    await window.Plotly.newPlot(this.#graph, data, { ...layout, ...this.#room(), ...touch, modebar, font }, {
       // Naming the buttons keeps out any that would send a figure to another site.
       modeBarButtons: [["toImage", "resetScale2d"]],
       // Without a pointer to hover, the buttons would always cover a corner of the figure.
@@ -86,8 +93,14 @@ class PlotlyFigure extends HTMLElement {
   }
 
   #fit() {
-    const { offsetWidth: width } = this;
-    if (width && this.hasAttribute("drawn") && this.#graph.layout.width !== width) window.Plotly.relayout(this.#graph, { width });
+    if (!this.offsetWidth || !this.hasAttribute("drawn") || this.#graph.layout.width === this.offsetWidth) return;
+    window.Plotly.relayout(this.#graph, this.#room());
+  }
+
+  /** A square figure on a narrow screen needs less height too. */
+  #room() {
+    const [width, { height, yaxis }] = [this.offsetWidth, this.#wanted];
+    return { width, height: yaxis?.scaleanchor ? Math.min(height, width + AROUND_A_SQUARE_PX) : height };
   }
 }
 

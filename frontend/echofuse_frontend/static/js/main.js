@@ -4,6 +4,7 @@ import "./dialogs.js";
 import "./dropzone.js";
 import "./expiry.js";
 import "./figure.js";
+import "./folding.js";
 import "./forms.js";
 import "./live.js";
 import "./text.js";

@@ -29,13 +29,6 @@ async function fetchExam({ peer_id, study_uid }, button, status) {
   button.ariaBusy = null;
 }
 
-/** On a phone, a cell between the name and the buttons carries its column's heading. */
-function cell(content, column, all) {
-  const made = element("td", {}, content);
-  if (column && column < all.length - 1) made.dataset.label = exams.querySelectorAll("th")[column].textContent.trim();
-  return made;
-}
-
 function row(exam) {
   const { name, record_number, issuer, birth_date } = exam.patient;
   const status = element("span", { role: "status" }, exam.study_id ? link("Open", `/studies/${exam.study_id}`) : "");
@@ -52,7 +45,7 @@ function row(exam) {
     exam.peer,
     element("div", { className: "row" }, button, status),
   ];
-  return element("tr", {}, ...cells.map(cell));
+  return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
 }
 
 form.addEventListener("done", ({ detail: found }) => {

@@ -5,7 +5,7 @@ import { confirmed } from "../dialogs.js";
 import { on } from "../dom.js";
 import { readForm } from "../forms.js";
 import { readPage } from "../navigation.js";
-import { pauseAfter, sleep } from "../pace.js";
+import { sleep } from "../sleep.js";
 import { toast } from "../toast.js";
 import { Viewer } from "../viewer/viewer.js";
 import "./deletion.js";
@@ -16,6 +16,7 @@ import { takeStrainFiles } from "./strain.js";
 import "./measure_again.js";
 
 const PAUSE_IN_TYPING_MS = 1500;
+const FOLLOW_EVERY_MS = 400;
 const WATCH_EVERY_MS = 10_000;
 
 const page = document.getElementById("study");
@@ -84,18 +85,14 @@ function choose(id, segment) {
 }
 
 async function followTracing() {
-  const started = performance.now();
   let revision = null;
   while (document.querySelector(".loop-tile[data-state=tracing]")) {
-    await sleep(pauseAfter(started, 200));
+    await sleep(FOLLOW_EVERY_MS);
     const now = await poll(`${url}/progress`).catch(() => null);
     if (!now) continue;
     const bars = [...document.querySelectorAll(".loop-tile progress")];
     const fractions = bars.map((bar) => now.tracing[bar.closest("button").value]);
     bars.forEach((bar, index) => fractions[index] && (bar.value = fractions[index]));
-    // The open loop does not wait for the rest of the page.
-    const { session } = viewer;
-    if (session?.loop?.state === "tracing" && !(session.id in now.tracing)) await viewer.reload();
     if (fractions.includes(undefined) || (revision ?? now.revision) !== now.revision) await inTurn(renew);
     revision = now.revision;
   }
@@ -170,6 +167,7 @@ viewer.addEventListener("saved", () => {
   document.getElementById("refused-edit").hidden = !viewer.session.refused.length;
   inTurn(renew);
 });
+viewer.addEventListener("traced", () => inTurn(renew));
 on("click", "#refused-edit button", () => viewer.session.redoRefused());
 on("click", "#viewer [data-delete]", async () => {
   const { session } = viewer;

@@ -2,7 +2,7 @@
 
 import { BACKGROUND, CSRF_TOKEN, UNREACHABLE, poll } from "../api.js";
 import { element, on } from "../dom.js";
-import { sleep } from "../pace.js";
+import { sleep } from "../sleep.js";
 import { toastNext } from "../toast.js";
 import { showTurnedAway, takeDrops } from "./drop.js";
 

@@ -4,8 +4,8 @@
 import { shape } from "../dom.js";
 import { written } from "./numbers.js";
 
-const MARGIN = { left: 52, right: 12, top: 22, bottom: 42 };
-const PIXELS_A_TICK = { across: 80, down: 55 };
+const MARGIN = { left: 52, right: 12, top: 22, bottom: 46 };
+const PIXELS_A_TICK = { across: 80, down: 40 };
 const PIXELS_BETWEEN_BARS = 3;
 
 /** Maps values to pixels, and has round values to mark. */
@@ -96,7 +96,7 @@ export class Curves extends EventTarget {
       ...x.ticks.map((tick) => label(x(tick), bottom + 12, String(tick))),
       ...phases.map(([, at]) => rule(at, top, at, bottom, { class: "phase" })),
       ...(isRoomy ? phases : phases.slice(0, 1)).map(([name, at]) => label(at, top - 9, name)),
-      label((left + right) / 2, height - 10, across),
+      label((left + right) / 2, height - 15, across),
       label(-(top + bottom) / 2, 10, this.#title, { transform: "rotate(-90)" }),
       ...lines.map((line) => this.#curve(line)),
       ...barred.map(({ value, half, colour }, index) => {

@@ -3,10 +3,11 @@
 // and "drawn" when a drawn contour gives way to the saved one.
 
 import { api, hasSucceeded, poll } from "../api.js";
-import { sleep } from "../pace.js";
+import { sleep } from "../sleep.js";
 
 /** Lets a run of key presses or ticks make one version. A dragged contour does not wait. */
 const PAUSE_BEFORE_SAVING_MS = 200;
+const PAUSE_IN_FOLLOWING_MS = 1000;
 /** Where a tracing holds each chamber's contours, and where its corrections hold those that were drawn. */
 const CHAMBERS = {
   lv: { traced: "contours", drawn: "contours" },
@@ -23,6 +24,8 @@ export class Session extends EventTarget {
   /** Edits that a colleague's version refused, which can be made again on theirs. */
   refused = [];
   #outlined = false;
+  #tracingJob = null;
+  #following = null;
   #sent = [];
   #drafts = new Map();
   #edits = [];
@@ -56,6 +59,19 @@ export class Session extends EventTarget {
     this.#take(await this.#read());
   }
 
+  /** While the loop is being traced, wait for that. */
+  follow() {
+    const untilTraced = async () => {
+      while (this.loop?.state === "tracing" && !this.busy) {
+        // A colleague's job cannot be waited for.
+        if (!this.#tracingJob) await sleep(PAUSE_IN_FOLLOWING_MS);
+        const shown = await poll(`${this.url}/viewer?job_id=${this.#tracingJob ?? ""}`);
+        if (!this.busy) this.#take(shown);
+      }
+    };
+    return (this.#following ??= untilTraced().finally(() => (this.#following = null)));
+  }
+
   /** What was drawn and is still being saved, or else the tracing's contour. A loop of no apical view has none. */
   contourAt(frame, chamber = "lv") {
     if (!this.#outlined) return null;
@@ -79,7 +95,7 @@ export class Session extends EventTarget {
     this.#edits.push(change);
     return this.#inTurn(async () => {
       if (this.#edits.at(-1) !== change) return;
-      await sleep(pauseMs);
+      if (pauseMs) await sleep(pauseMs);
       if (this.#edits.at(-1) !== change) return;
       [this.#sent, this.refused] = [this.#edits.splice(0), []];
       const params = this.#sent.reduce((now, edit) => ({ ...now, ...edit(now) }), this.saved.corrections);
@@ -137,7 +153,7 @@ export class Session extends EventTarget {
   }
 
   /** `made` counts the versions that this session has just added. */
-  #take({ loop, saved, outlined, bullseyes }, made = 0) {
+  #take({ loop, saved, outlined, bullseyes, tracing_job_id }, made = 0) {
     if (loop.version < this.loop?.version) return; // overtaken by a later answer
     // Undoing across a colleague's version would throw their work away.
     if (this.loop && loop.version !== this.loop.version + made) {
@@ -145,7 +161,7 @@ export class Session extends EventTarget {
       this.dispatchEvent(new Event("busy"));
     }
     Object.assign(this, { loop, saved, bullseyes });
-    this.#outlined = outlined;
+    [this.#outlined, this.#tracingJob] = [outlined, tracing_job_id];
     this.dispatchEvent(new Event("change"));
   }
 

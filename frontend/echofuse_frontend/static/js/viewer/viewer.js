@@ -1,5 +1,6 @@
 // The loop viewer and editor, on the markup of templates/loops/viewer.html.
-// Events: "saved" after a change has reached the server, and "elsewhere" (detail: a segment of another view).
+// Events: "saved" after a change has reached the server, "traced" when a job that it did not start has ended,
+// and "elsewhere" (detail: a segment of another view).
 
 import { element } from "../dom.js";
 import { readForm } from "../forms.js";
@@ -74,7 +75,10 @@ export class Viewer extends EventTarget {
 
   /** Read the loop again, as when a job that this page did not start has finished. */
   async reload() {
-    await this.session.load().catch((error) => this.#showError(error));
+    const { session } = this;
+    const fail = (error) => session === this.session && this.#showError(error);
+    await session.load().catch(fail);
+    if (session.loop?.state === "tracing") session.follow().then(() => this.dispatchEvent(new Event("traced")), fail);
   }
 
   #part(name) {

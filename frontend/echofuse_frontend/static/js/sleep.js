@@ -1,0 +1,1 @@
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
