@@ -6,6 +6,7 @@ septum on the left.
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 import plotly.graph_objects as go
@@ -52,9 +53,13 @@ class Scale:
         return written.replace("-", "−" if written.strip("-0.") else "")
 
     def _channels(self, value: float) -> list[int]:
-        stops = np.linspace(self.low, self.high, len(self.colours))
-        channels = np.transpose([hex_to_rgb(colour) for colour in self.colours])
-        return [round(float(np.interp(value, stops, channel))) for channel in channels]
+        stops, channels = self._ramp
+        return [round(np.interp(value, stops, channel)) for channel in channels]
+
+    @cached_property
+    def _ramp(self) -> tuple[Floats, Floats]:
+        channels = np.array([hex_to_rgb(colour) for colour in self.colours], float).T.copy()
+        return np.linspace(self.low, self.high, len(self.colours)), channels
 
 
 # Red for shortening and blue for stretching, as on the scanners' own maps.
@@ -187,9 +192,13 @@ def _directions(degrees: float | Floats) -> Floats:
 
 def _patch(number: int, fill: str, *, bold: bool) -> dict[str, object]:
     """A shape, which Plotly makes and draws in a fraction of the time that a filled trace takes."""
-    path = "M" + "L".join(f"{x:.3f},{y:.3f}" for x, y in outline(number).tolist()) + "Z"
     border = {"color": theme.INK, "width": 2.5} if bold else {"color": "#b4bec7", "width": 1}
-    return {"name": str(number), "path": path, "fillcolor": fill, "line": border, "layer": "below"}
+    return {"name": str(number), "path": _path(number), "fillcolor": fill, "line": border, "layer": "below"}
+
+
+@cache
+def _path(number: int) -> str:
+    return "M" + "L".join(f"{x:.3f},{y:.3f}" for x, y in outline(number).tolist()) + "Z"
 
 
 def _annotation(wall: WallLabel) -> dict[str, object]:
