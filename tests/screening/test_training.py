@@ -114,7 +114,10 @@ def test_stacks_that_share_their_fits_are_still_sealed_from_their_folds(fitted_o
 
     def outputs(values, outcomes):
         rows = fitting.Rows(values, outcomes, np.arange(size))
-        stacks = fitting.cross_fit(rows, recipe, folds, sealed, np.random.default_rng(1))
+        stacks, predictions = zip(
+            *fitting.cross_fit(rows, recipe, folds, sealed, np.random.default_rng(1)), strict=True
+        )
+        assert predictions[3].log_odds == pytest.approx(stacks[3].predict(values[folds == 3]).log_odds)
         return np.array([[stack.threshold, *stack.predict(x).log_odds] for stack in stacks])
 
     before = outputs(x, y)

@@ -109,8 +109,9 @@ def table_hash(table: pd.DataFrame) -> str:
     table = table.copy(deep=False)
     for index in np.flatnonzero(table.dtypes == np.float64).tolist():
         # The same text as `float_format` gives, several times sooner.
-        cells = [f"{value:.12g}" if value == value else "" for value in table.iloc[:, index].tolist()]
-        table.isetitem(index, np.array(cells, object))
+        codes, bits = pd.factorize(table.iloc[:, index].to_numpy().view(np.int64))  # 0 and −0 stay apart
+        texts = [f"{value:.12g}" if value == value else "" for value in bits.view(float).tolist()]
+        table.isetitem(index, np.array(texts, object)[codes])
     return hashlib.sha256(
         table.to_csv(index=False, float_format="%.12g", lineterminator="\n").encode()
     ).hexdigest()

@@ -13,7 +13,7 @@ from echofuse.screening.data.preprocessing import Preprocessor, owners
 from echofuse.screening.fitting.weighing import stack_up, weigh
 from echofuse.screening.learners.catalogue import LEARNERS
 from echofuse.screening.learners.sample import Sample
-from echofuse.screening.model.stack import Committee, Member, Stack, in_batches
+from echofuse.screening.model.stack import Committee, Member, Prediction, Stack, in_batches
 from echofuse.screening.plan import DEFAULT_SENSITIVITY, Scheme
 from echofuse.screening.results import Input
 from echofuse.tables.patients.folds import assign_folds, count_patients, hold_out
@@ -85,7 +85,9 @@ def fit_stack(
     _check(rows, recipe)
     if recipe.scheme != "cross-fit":
         return _thesis_splits(rows, recipe, rng, progress)
-    return cross_fit(rows, recipe, assign_folds(rows.y, rows.patients, FOLDS, rng), [None], rng, progress)[0]
+    folds = assign_folds(rows.y, rows.patients, FOLDS, rng)
+    [(stack, _)] = cross_fit(rows, recipe, folds, [None], rng, progress)
+    return stack
 
 
 def cross_fit(
@@ -95,8 +97,8 @@ def cross_fit(
     sealed: Sequence[int | None],
     rng: np.random.Generator,
     progress: Progress | None = None,
-) -> list[Stack]:
-    """Return a stack for each `sealed` fold, which shapes nothing in it; None stands for no fold.
+) -> list[tuple[Stack, Prediction | None]]:
+    """For each `sealed` fold, a stack that it does not shape, and its prediction; None stands for no fold.
 
     A stack's other folds are held out in turn to weigh its learners, which are then fitted on them all.
     Stacks share those fits: the learners that lack folds i and j score j for the stack sealed from i, and
@@ -112,24 +114,27 @@ def cross_fit(
     # The largest fits go first, so that the threads finish together.
     needed = dict.fromkeys(lacking(fold, other) for fold in sealed for other in (None, *held_out[fold]))
     omissions = sorted(needed, key=len)
-    weighed_on = {(lacking(fold, other), other) for fold in sealed for other in held_out[fold]}
+    wanted = {(lacking(fold, other), other) for fold in sealed for other in held_out[fold]}
+    wanted |= {((fold,), fold) for fold in lacking(*sealed)}
     generators = dict(zip(omissions, rng.spawn(len(omissions)), strict=True))
 
     def fit(omitted: tuple[int, ...]) -> tuple[Committee, dict[int, Floats]]:
         learners = _fit_learners(rows, ~np.isin(folds, omitted), recipe, generators[omitted])
-        scored = (fold for fold in omitted if (omitted, fold) in weighed_on)
+        scored = (fold for fold in omitted if (omitted, fold) in wanted)
         return learners, {fold: learners.member_log_odds(rows.values[folds == fold]) for fold in scored}
 
     fits = dict(zip(omissions, _side_by_side(fit, omissions, rows, progress), strict=True))
 
-    def stack(fold: int | None) -> Stack:
+    def weighed(fold: int | None) -> tuple[Stack, Prediction | None]:
         scores = np.vstack([fits[lacking(fold, other)][1][other] for other in held_out[fold]])
         y = np.concatenate([rows.y[folds == other] for other in held_out[fold]])
-        committee, combined = weigh(fits[lacking(fold)][0], scores, y)
-        return stack_up([committee], combined[:, None], y, recipe.sensitivity)
+        learners, own_scores = fits[lacking(fold)]
+        committee, combined = weigh(learners, scores, y)
+        stack = stack_up([committee], combined[:, None], y, recipe.sensitivity)
+        return stack, None if fold is None else stack.combine([committee.calibrate(own_scores[fold])])
 
     with single_threaded_blas():
-        return [stack(fold) for fold in sealed]
+        return list(map(weighed, sealed))
 
 
 def _folds_to_hold_out(rows: Rows, folds: Ints, sealed: int | None) -> list[int]:

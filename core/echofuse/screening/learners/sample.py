@@ -95,11 +95,13 @@ class Sample:
         """Each cell's quantile bin as [row, column], and the thresholds above the bins as [column, bin]."""
         bins = np.empty(self.x.shape, np.uint8)
         thresholds = np.full((self.x.shape[1], MAX_BINS), np.inf)
-        for index, ordered in enumerate(np.sort(self.x.T, axis=1)):
+        for index, column in enumerate(self.x.T):
+            order = column.argsort()
+            ordered = column[order]
             gaps = np.flatnonzero(np.diff(ordered) > 1e-9)
             if len(gaps) >= MAX_BINS:
                 wanted = np.arange(1, MAX_BINS) * len(ordered) / MAX_BINS
                 gaps = np.unique(gaps[np.searchsorted(gaps, wanted).clip(max=len(gaps) - 1)])
             thresholds[index, : len(gaps)] = (ordered[gaps] + ordered[gaps + 1]) / 2
-            bins[:, index] = np.searchsorted(thresholds[index], self.x[:, index])
+            bins[order, index] = np.searchsorted(thresholds[index], ordered)  # quickest in order
         return bins, thresholds

@@ -56,6 +56,11 @@ class Committee:
         """[row, member]"""
         return np.concatenate(thread_map(self._member_log_odds, in_batches(values)))
 
+    def calibrate(self, uncalibrated: Floats) -> Floats:
+        """`member_log_odds`, from what the same learners gave before they were weighed."""
+        slopes, intercepts = np.array([(member.slope, member.intercept) for member in self.members]).T
+        return intercepts + slopes * uncalibrated
+
     def combine(self, member_log_odds: Floats) -> Floats:
         return self._voice(member_log_odds) @ np.array([member.weight for member in self.members])
 
@@ -125,20 +130,21 @@ class Stack:
         return float(self.predict(self.preprocessor.centre[None]).log_odds[0])
 
     def predict(self, values: Floats) -> Prediction:
-        return self._combine([committee.member_log_odds(values) for committee in self.committees])
+        return self.combine([committee.member_log_odds(values) for committee in self.committees])
 
     def explain(self, values: Floats) -> tuple[Prediction, Floats]:
         """The prediction, and the encoded columns' contributions, which lead to it from `baseline`."""
         members, by_committee = zip(
             *(committee.explain(values) for committee in self.committees), strict=True
         )
-        prediction, parts = self._combine(members), np.tensordot(self.weights, by_committee, axes=1)
+        prediction, parts = self.combine(members), np.tensordot(self.weights, by_committee, axes=1)
         # What the slopes miss (neighbours, quadrature, the trees' own baseline) is shared in proportion.
         sizes = np.abs(parts) + 1e-12
         remainder = prediction.log_odds - self.baseline - parts.sum(axis=1)
         return prediction, parts + sizes * (remainder / sizes.sum(axis=1))[:, None]
 
-    def _combine(self, members: Sequence[Floats]) -> Prediction:
+    def combine(self, members: Sequence[Floats]) -> Prediction:
+        """The prediction from each committee's `member_log_odds`."""
         combined = [committee.combine(own) for committee, own in zip(self.committees, members, strict=True)]
         return Prediction(self.intercept + self.weights @ np.array(combined), np.mean(members, axis=0))
 

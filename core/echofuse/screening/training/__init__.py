@@ -85,7 +85,7 @@ def train(
 
     stacks = fit_splits(rows, recipe, splits, rng, report_progress)
     scores = score_splits(rows, recipe, splits, stacks, cohort.risk_factors, rng)
-    stack, fitted_on = next(stacks), rows[splits[0].train] if len(splits) == 1 else rows
+    stack, fitted_on = next(stacks)[0], rows[splits[0].train] if len(splits) == 1 else rows
     simulated = is_simulated(table) or (external is not None and is_simulated(external))
     card = _card(cohort, plan, stack, fitted_on, rng, simulated=simulated, data_sha256=table_hash(table))
     model = Model(stack, card, *learn_limits(stack, card, fitted_on.values))

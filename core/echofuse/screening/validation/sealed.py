@@ -13,7 +13,7 @@ from echofuse.screening.fitting.stack import FOLDS, Progress, Recipe, Rows, cros
 from echofuse.screening.learners.linear import bayesian_logistic
 from echofuse.screening.learners.sample import Sample
 from echofuse.screening.model.predictors import expit
-from echofuse.screening.model.stack import Stack
+from echofuse.screening.model.stack import Prediction, Stack
 from echofuse.screening.validation.reporting import Scores
 
 
@@ -28,9 +28,10 @@ class Split:
 
 def fit_splits(
     rows: Rows, recipe: Recipe, splits: Sequence[Split], rng: np.random.Generator, progress: Progress
-) -> Iterator[Stack]:
+) -> Iterator[tuple[Stack, Prediction | None]]:
     """Yield a stack for each split, and last the one to keep: a lone split's own, or else one of all rows.
 
+    With a stack comes its prediction of the test rows, if fitting gave that on the way.
     Imputation, scaling, PCA, learners, weights and threshold are all fitted without a split's test rows.
     """
     stacks = len(splits) + (len(splits) > 1)
@@ -47,15 +48,15 @@ def fit_splits(
         return
     for index, split in enumerate(splits):
         stack = fit_stack(rows[split.train], recipe, rng, partial(report, index, 1))
-        yield stack
-    yield stack if len(splits) == 1 else fit_stack(rows, recipe, rng, partial(report, len(splits), 1))
+        yield stack, None
+    yield stack if len(splits) == 1 else fit_stack(rows, recipe, rng, partial(report, len(splits), 1)), None
 
 
 def score_splits(
     rows: Rows,
     recipe: Recipe,
     splits: Sequence[Split],
-    stacks: Iterator[Stack],
+    stacks: Iterator[tuple[Stack, Prediction | None]],
     risk_factors: Sequence[str],
     rng: np.random.Generator,
 ) -> Scores:
@@ -64,9 +65,9 @@ def score_splits(
     probability, alone, referred = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
     members = np.zeros((*shape, len(recipe.learners)))
     for split in splits:
-        stack = next(stacks)
+        stack, known = next(stacks)
         test, at = rows.values[split.test], (split.repeat, split.test)
-        prediction = stack.predict(test)
+        prediction = known or stack.predict(test)
         probability[at], members[at] = prediction.probability, expit(prediction.members)
         referred[at] = prediction.probability >= stack.threshold
         if risk_factors:
