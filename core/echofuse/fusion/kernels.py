@@ -3,15 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from echofuse.base.arrays import Floats, Ints
-from echofuse.base.exponential import FAST_MATH, decay
+from echofuse.base.compiled import decay, kernel, part
 
 _ROWS_AT_ONCE = 1024  # for the processor's cache, and so that no sum in single precision grows long
-_OPTIONS = {"fastmath": FAST_MATH, "error_model": "numpy", "_nrt": False}
-_part = register_jitable(**_OPTIONS)
 
 
 class Problem(NamedTuple):
@@ -41,7 +37,7 @@ def fit_points(problem: Problem, points: Floats, terms: Floats, leave_out: Ints,
     return moments[-len(terms) :]
 
 
-@njit(cache=True, nogil=True, **_OPTIONS)
+@kernel
 def _fit(
     problem: Problem,
     points: Floats,
@@ -68,7 +64,7 @@ def _fit(
     _solve(gram, moments[len(moments) - len(terms) :])
 
 
-@_part
+@part
 def _weigh(axes: Floats, point: Floats, left_out: int, weights: Floats) -> None:
     """Measured from the nearest row, the weights cannot all vanish."""
     for row in range(len(weights)):
@@ -88,7 +84,7 @@ def _weigh(axes: Floats, point: Floats, left_out: int, weights: Floats) -> None:
         weights[row] = decay(nearest - weights[row])
 
 
-@_part
+@part
 def _add_moments(weights: Floats, summands: Floats, start: int, end: int, moments: Floats) -> None:
     """A matrix product in tiles of four points by two moments, which BLAS would spend as long to repack."""
     last_point, last_moment = len(weights) - 1, len(summands) - 1
@@ -108,7 +104,7 @@ def _add_moments(weights: Floats, summands: Floats, start: int, end: int, moment
                     moments[moment, point] += tile[moment - u][point - a]
 
 
-@_part
+@part
 def _solve(gram: Floats, sides: Floats) -> None:
     """Solve all the points' equations side by side and in place, by LDLᵀ on the lower triangles."""
     size, points = sides.shape

@@ -1,10 +1,9 @@
 """The logistic loss of small networks, and its gradient, in one pass over blocks of rows."""
 
 import numpy as np
-from numba import njit
 
 from echofuse.base.arrays import Floats
-from echofuse.base.exponential import FAST_MATH, decay
+from echofuse.base.compiled import decay, kernel
 
 _BLOCK = 128  # rows, whose columns and activities stay in the processor's nearest cache
 _ZERO, _ONE, _TWO = np.arange(3, dtype=np.float32)
@@ -27,7 +26,7 @@ def loss_and_gradient(x: Floats, outcomes: Floats, networks: Floats, units: int)
     return _propagate(x, outcomes, networks, gradient, scratch), gradient
 
 
-@njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy", _nrt=False)
+@kernel
 def _propagate(x: Floats, outcomes: Floats, networks: Floats, gradient: Floats, scratch: Floats) -> float:
     width, units, loss = x.shape[1], len(scratch) - 1, 0.0
     output = scratch[units]  # the scores, and then their errors
@@ -53,7 +52,7 @@ def _propagate(x: Floats, outcomes: Floats, networks: Floats, gradient: Floats, 
             for row in range(_BLOCK):
                 outcome, odds = outcomes[block, row], decay(-abs(output[row]))
                 right = (_ONE if outcome * output[row] > 0 else odds) / (_ONE + odds) if outcome else _ONE
-                likelihood *= right
+                likelihood *= np.float64(right)
                 output[row] = outcome * (right - _ONE)
                 total += output[row]
             loss -= np.log(max(likelihood, 1e-300))

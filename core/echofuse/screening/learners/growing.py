@@ -3,21 +3,16 @@
 All the trees take one call, so that threads do not queue for Python's lock after each.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from echofuse.base.arrays import Floats, Ints
+from echofuse.base.compiled import kernel, part
 
 MAX_BINS = 64
 MAX_CANDIDATES = 100  # The columns that one split looks at, so that a wide table costs no more.
 _LAST_BIN = MAX_BINS - 1
-
-# NumPy allocates every array, which spares reference counts, and takes less time than Numba to compile it.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}, "_nrt": False}
-_part = register_jitable(**_OPTIONS)
 
 
 class Rules(NamedTuple):
@@ -71,7 +66,9 @@ def grow_trees(bins: Ints, y: Floats, rules: Rules, seed: int) -> Grown:
     most = 2 * leaves * rules.trees
     grown = Grown(np.zeros(rules.trees, int), np.zeros((most, 3), int), np.zeros(most))
     work = _Work(
-        *np.full((3, size), rules.bias),
+        scores=np.full(size, rules.bias),
+        gradients=np.zeros(size),
+        curvatures=np.zeros(size),
         rows=np.arange(size, dtype=np.uint32),
         sums=np.zeros(size, int),
         spans=np.zeros((2 * leaves, 3), int),
@@ -84,7 +81,7 @@ def grow_trees(bins: Ints, y: Floats, rules: Rules, seed: int) -> Grown:
     return Grown(grown.roots, grown.nodes[:count], grown.steps[:count])
 
 
-@njit(cache=True, nogil=True, **_OPTIONS)
+@kernel
 def _grow_all(bins: Ints, y: Floats, rules: Rules, seed: int, work: _Work, grown: Grown) -> int:
     """Return the number of nodes."""
     np.random.seed(seed)
@@ -106,7 +103,7 @@ def _grow_all(bins: Ints, y: Floats, rules: Rules, seed: int, work: _Work, grown
     return count
 
 
-@_part
+@part
 def _draw_to_bag(y: Floats, draws: int, work: _Work) -> int:
     """Draw with replacement, and return the number of distinct rows."""
     for row in range(len(y)):
@@ -120,7 +117,7 @@ def _draw_to_bag(y: Floats, draws: int, work: _Work) -> int:
     return drawn
 
 
-@_part
+@part
 def _draw_to_boost(y: Floats, draws: int, work: _Work) -> int:
     """Draw without replacement, and take the logistic loss's derivatives."""
     for index in range(draws):
@@ -130,7 +127,7 @@ def _draw_to_boost(y: Floats, draws: int, work: _Work) -> int:
     return draws
 
 
-@_part
+@part
 def _draw(items: Ints, index: int) -> int:
     """Swap one of the items from `index` on into that place, and return it."""
     pick = index + int(np.random.random() * (len(items) - index))
@@ -138,7 +135,7 @@ def _draw(items: Ints, index: int) -> int:
     return items[index]
 
 
-@_part
+@part
 def _pack(drawn: int, work: _Work) -> tuple[float, float]:
     """Fill `sums` in as fine a unit as 30 bits allow. Return that, and the total curvature."""
     gradient = curvature = 0.0
@@ -151,7 +148,7 @@ def _pack(drawn: int, work: _Work) -> tuple[float, float]:
     return unit, curvature
 
 
-@_part
+@part
 def _grow(
     bins: Ints, drawn: int, rules: Rules, min_leaf: float, ridge: float, work: _Work, grown: Grown, root: int
 ) -> int:
@@ -192,7 +189,7 @@ def _grow(
     return count
 
 
-@_part
+@part
 def _try_columns(
     bins: Ints, rows: Ints, total: int, wanted: int, min_leaf: float, ridge: float, work: _Work
 ) -> int:
@@ -220,12 +217,12 @@ def _try_columns(
     return seen
 
 
-@_part
+@part
 def _unpack(sums: int) -> tuple[float, float]:
     return float(sums >> 32), float(sums & 0xFFFF_FFFF)
 
 
-@_part
+@part
 def _best_cut(histogram: Ints, total: int, min_leaf: float, ridge: float) -> tuple[float, int]:
     """Return the largest Σ G² / (H + ridge) and its cut, or −1 for no cut. The histogram is left empty."""
     passed = 0
@@ -244,16 +241,16 @@ def _best_cut(histogram: Ints, total: int, min_leaf: float, ridge: float) -> tup
         histogram[cell] = 0
     if best < 0:
         return 0.0, -1
-    return _fit(left, ridge, np.float64) + _fit(total - left, ridge, np.float64), cut
+    return _fit(left, ridge, np.float64) + _fit(total - left, ridge, np.float64), int(cut)
 
 
-@_part
-def _fit(sums: int, ridge: float, precision: type[np.floating]) -> float:
+@part
+def _fit(sums: int, ridge: float | np.float32, precision: type[np.floating]) -> Any:
     gradient = precision(np.int32(sums >> 32))
     return gradient * gradient / (precision(np.int32(sums)) + ridge)
 
 
-@_part
+@part
 def _choose(gains: Floats, draws: int) -> int:
     """Return the index of the largest gain, or −1 if none is positive.
 

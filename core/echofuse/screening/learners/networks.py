@@ -48,7 +48,7 @@ def _fit(sample: Sample, *, units: int, copies: int, signs: Floats | None = None
     def objective(parameters: Floats) -> tuple[float, Floats]:
         loss, gradient = loss_and_gradient(*blocks, parameters.reshape(copies, -1), units)
         pull = decay * parameters
-        return loss + pull @ parameters / 2, gradient.ravel() + pull
+        return loss + float(pull @ parameters) / 2, gradient.ravel() + pull
 
     start = np.where(decay, sample.rng.normal(size=len(decay)) / np.sqrt(decay + 1), logit(y.mean()))
     bounds = None

@@ -1,11 +1,20 @@
-"""An exponential that Numba can vectorise, where its own is one call to the C library for each number."""
+"""What the learners' and the smoothers' Numba kernels share.
+
+They allocate nothing, which spares them reference counts and much of their compilation.
+"""
+
+from typing import Any
 
 import numpy as np
+from numba import njit
 from numba.extending import register_jitable
 from numpy.polynomial import Chebyshev, Polynomial
 
-FAST_MATH = {"contract", "reassoc", "nsz", "nnan", "arcp"}
-"""All that a loop needs to be vectorised. Infinities keep their meaning."""
+# Sums may be reordered, so that loops can be vectorised. Infinities and NaN keep their meaning.
+_OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy", "_nrt": False}
+kernel = njit(cache=True, nogil=True, **_OPTIONS)
+part = register_jitable(**_OPTIONS)
+"""For a function that only kernels call."""
 
 _FLOOR = np.float32(-40)  # Products of smaller results would be subnormal, and slow.
 _LOG2_E = np.float32(np.log2(np.e))
@@ -17,7 +26,10 @@ _POWERS = tuple(
 
 @register_jitable(fastmath={"contract", "nnan"})
 def decay(exponent: np.float32) -> np.float32:
-    """exp(exponent) from −40 to 0, in single precision. Lower exponents count as −40."""
+    """exp(exponent) in single precision, from −40 to 0, where lower exponents count as −40.
+
+    Unlike Numba's own, it is vectorised.
+    """
     twos = max(exponent, _FLOOR) * _LOG2_E
     whole = np.int32(twos)
     fraction, value = twos - np.float32(whole), np.float32(0)
