@@ -10,7 +10,7 @@ demo: install
 	$(BIN)/echofuse demo
 
 test: install
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
 
 check: .venv/installed-checks
 	$(BIN)/ruff check .

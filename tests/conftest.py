@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+SLOW_FOLDERS = ("echo", "screening", "fusion", "transport", "service", "browser")
+"""The library's come before those that start servers, which then find its kernels compiled."""
+
 
 @pytest.fixture(scope="session")
 def real_data():
@@ -16,6 +19,16 @@ def real_data():
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="fail the run if any test is skipped")
+
+
+def pytest_collection_modifyitems(items):
+    """Slow folders first, so that quick files fill the last minute and no worker is left to finish alone."""
+
+    def place(item):
+        folder = item.path.relative_to(Path(__file__).parent).parts[0]
+        return SLOW_FOLDERS.index(folder) if folder in SLOW_FOLDERS else len(SLOW_FOLDERS)
+
+    items.sort(key=place)
 
 
 def pytest_collection_finish():

@@ -15,6 +15,12 @@ DRAW_FIRST = """async ([figure]) => {
   figure?.scrollIntoView();
   while (figure?.isConnected && !figure.matches("[drawn]")) await new Promise(requestAnimationFrame);
 }"""
+AXE_OPTIONS = {
+    "resultTypes": ["violations"],
+    "preload": False,
+    "selectors": False,
+    "rules": {"region": {"enabled": False}},  # slow, and never serious
+}
 REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (\d+)")
 
 
@@ -108,7 +114,7 @@ def check():
                 page.evaluate("() => scrollTo(0, 0)")
                 page.screenshot(path=Path(folder) / f"{name}-{label}.png", full_page=True)
             assert page.evaluate("() => document.documentElement.scrollWidth") <= width, f"{name} is too wide"
-        found = axe.run(page, options={"resultTypes": ["violations"], "preload": False})
+        found = axe.run(page, options=AXE_OPTIONS)
         serious = [
             (violation["id"], node["html"], node["failureSummary"])
             for violation in found.response["violations"]
