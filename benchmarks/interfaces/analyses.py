@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
+from zlib import crc32
 
 import echofuse as ef
 from benchmarks.harness import timed
@@ -41,7 +42,7 @@ class _OnTable:
     command: Sequence[str] = ()
 
     def ways(self, bench: Bench, rows: int, seed: int) -> Ways:
-        [file] = draw_table(rows, seed, bench.folder)
+        [file] = draw_table(rows, _own(seed, self.kind), bench.folder)
         models = bench.models if MODEL_FILE in self.command else {}
 
         def params(user: str, table: str) -> dict[str, Any]:
@@ -65,6 +66,11 @@ class _OnTable:
         )
 
 
+def _own(seed: int, feature: str) -> int:
+    """Each feature has its own files, since one that was sent before is not read again."""
+    return seed + crc32(feature.encode()) % 10**6
+
+
 def _model(folder: Path) -> Screener:
     return from_bytes((folder / MODEL_FILE).read_bytes())
 
@@ -80,7 +86,7 @@ def _on_loops(kind: str, sizes: tuple[int, int, int], library: Callable[[list[ef
     """The page's loops are uploaded through REST, since a drop would trace them."""
 
     def every_way(bench: Bench, count: int, seed: int) -> Ways:
-        files = draw_loops(count, seed, bench.folder)
+        files = draw_loops(count, _own(seed, kind), bench.folder)
 
         def by_rest() -> float:
             client = bench.researchers["rest"]
@@ -99,7 +105,7 @@ def _on_loops(kind: str, sizes: tuple[int, int, int], library: Callable[[list[ef
 
 def _columns(bench: Bench, rows: int, seed: int) -> Ways:
     """Reading a table, and saying what each column is."""
-    [file] = draw_table(rows, seed + 2, bench.folder)
+    [file] = draw_table(rows, _own(seed, "columns"), bench.folder)
     return Ways(
         whole(lambda: propose_mapping(ef.read_table(file))),
         bench.command(["columns", file]),
