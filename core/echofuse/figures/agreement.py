@@ -10,12 +10,20 @@ from echofuse.figures import theme
 def bland_altman(values: Floats, limits: Limits, names: tuple[str, str]) -> go.Figure:
     """Each pair's difference against its mean, with the bias and the limits inside their intervals."""
     first, second = map(theme.text, names)
-    plot = theme.figure(x="Mean of the two", y=f"{first} − {second}", showlegend=False)
-    _add_points(plot, values.mean(1), values[:, 0] - values[:, 1])
+    band = {
+        "xref": "paper",
+        "x0": 0,
+        "x1": 1,
+        "fillcolor": theme.GRID,
+        "line": {"width": 0},
+        "layer": "below",
+    }
+    shapes = []
     for name, line in {"Lower limit": limits.lower, "Bias": limits.bias, "Upper limit": limits.upper}.items():
-        plot.add_hrect(line.low, line.high, fillcolor=theme.GRID, line_width=0, layer="below")
         label = f"{name} {line.value:.3g}".replace("-", "−")
-        plot.add_hline(line.value, line=theme.REFERENCE_LINE, annotation_text=label)
+        shapes += [band | {"type": "rect", "y0": line.low, "y1": line.high}, theme.level(line.value, label)]
+    plot = theme.figure(x="Mean of the two", y=f"{first} − {second}", showlegend=False, shapes=shapes)
+    _add_points(plot, values.mean(1), values[:, 0] - values[:, 1])
     return plot
 
 

@@ -15,7 +15,8 @@ def trend(key: str, points: Sequence[TrendPoint]) -> go.Figure:
     values = [*limits.values(), *(point.value for point in points)]
     ends = [min(values) - 2, max(values) + 2]
     axis = {"range": ends[::-1] if key == "gls" else ends}
-    plot = theme.figure(y=measure.heading, height=240, yaxis=axis, showlegend=False)
+    lines = [theme.level(value, name, side="left") for name, value in limits.items()]
+    plot = theme.figure(y=measure.heading, height=240, yaxis=axis, showlegend=False, shapes=lines)
     for alike in (True, False):
         own = [point for point in points if point.alike == alike]
         plot.add_scatter(
@@ -29,6 +30,4 @@ def trend(key: str, points: Sequence[TrendPoint]) -> go.Figure:
             line=theme.line(0),
             marker=theme.marker(0, size=9) | {"symbol": "circle" if alike else "circle-open"},
         )
-    for name, value in limits.items():
-        plot.add_hline(value, line=theme.REFERENCE_LINE, annotation_text=name, annotation_position="top left")
     return plot

@@ -16,7 +16,7 @@ def errors_figure(result: FusionComparison) -> go.Figure:
         errors = [getattr(centre.errors, fit) for centre in result.centres]
         marker = theme.marker(index, size=12 if index == 0 else 8)
         plot.add_scatter(x=errors, y=names, name=fit.capitalize(), mode="markers", marker=marker)
-    plot.add_vline(1, line=theme.REFERENCE_LINE)
+    plot.add_shape(theme.upright(1))
     return plot.update_yaxes(type="category", autorange="reversed")
 
 
@@ -51,7 +51,7 @@ def dimensions_figure(result: FusionComparison) -> go.Figure:
     plot.add_scatter(
         x=list(result.dimension_scores), y=list(result.dimension_scores.values()), line=theme.line(0)
     )
-    plot.add_vline(result.loadings.shape[1], line=theme.REFERENCE_LINE)
+    plot.add_shape(theme.upright(result.loadings.shape[1]))
     return plot.update_xaxes(dtick=1).update_yaxes(rangemode="tozero")
 
 

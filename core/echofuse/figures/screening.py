@@ -20,9 +20,9 @@ def roc_figure(report: ValidationReport) -> go.Figure:
     plot = _roc_axes()
     faint = {"color": theme.translucent(theme.MUTED, 0.45), "width": 1}
     for index, member in enumerate(report.members):
-        name = f"{member.name}: AUC {member.auc:.3f}"
-        _add_roc(plot, member.roc, f"{len(report.members)} members", faint, hovertext=name)
-        plot.data[-1].update(legendgroup="members", showlegend=index == 0)
+        group = {"legendgroup": "members", "showlegend": index == 0}
+        hovertext = f"{member.name}: AUC {member.auc:.3f}"
+        _add_roc(plot, member.roc, f"{len(report.members)} members", faint, hovertext=hovertext, **group)
     if report.risk_factors:
         name = f"Risk factors alone ({report.risk_factors.auc.value:.2f})"
         _add_roc(plot, report.risk_factors.roc, name, theme.line(1))
@@ -121,9 +121,7 @@ def members_figure(screening: Screening, threshold: float) -> go.Figure:
         ("Stack", screening.probability, theme.line(0)),
         ("Threshold", threshold, theme.REFERENCE_LINE),
     ):
-        plot.add_shape(
-            type="line", x0=value, x1=value, y0=0, y1=1, yref="paper", line=line, name=name, showlegend=True
-        )
+        plot.add_shape(theme.upright(value) | {"line": line, "name": name, "showlegend": True})
     return plot.add_scatter(
         x=[screening.members[name] for name in names],
         y=labels,
@@ -142,15 +140,15 @@ def _roc_axes() -> go.Figure:
     return _square("1 − specificity", "Sensitivity")
 
 
-def _add_roc(plot: go.Figure, roc: Roc, name: str, line: Mapping[str, object], hovertext: str = "") -> None:
+def _add_roc(plot: go.Figure, roc: Roc, name: str, line: Mapping[str, object], **more: object) -> None:
     plot.add_scatter(
         x=roc.false_positive_rate.tolist(),
         y=roc.sensitivity.tolist(),
         mode="lines",
         name=name,
         line=line,
-        hovertext=hovertext or name,
         hoverinfo="text+x+y",
+        **{"hovertext": name} | more,
     )
 
 

@@ -69,13 +69,12 @@ def _timed_figure(tracing: Tracing, y: str, curves: list[_Part], bars: list[_Par
     marks = [
         (name, float(clock[f])) for b in tracing.beats for name, f in (("ED", b.ed_frame), ("ES", b.es_frame))
     ]
-    upright = {"type": "line", "y0": 0, "y1": 1, "yref": "paper", "line": theme.REFERENCE_LINE}
     x = "Frame" if tracing.frame_times_ms is None else "Time (ms)"
     return theme.figure(
         x=x + (", simulated loop" if tracing.simulated else ""),
         y=y,
         hovermode="x unified",
-        shapes=[*(upright | {"x0": at, "x1": at} for _, at in marks), *bars],
+        shapes=[*(theme.upright(at) for _, at in marks), *bars],
         annotations=[
             {"text": name, "x": at, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
             for name, at in marks

@@ -76,6 +76,17 @@ def marker(index: int, *, size: float = 7) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "symbol": SYMBOLS[index % len(SYMBOLS)], "size": size}
 
 
+def level(y: float, label: str, side: str = "right") -> dict[str, Any]:
+    """A labelled line across a figure, as a shape. Plotly's `add_hline` is far slower."""
+    words = {"text": label, "textposition": "start" if side == "left" else "end", "yanchor": "bottom"}
+    across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
+    return across | {"line": REFERENCE_LINE, "label": words | {"xanchor": side}}
+
+
+def upright(x: float) -> dict[str, Any]:
+    return {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "x0": x, "x1": x, "line": REFERENCE_LINE}
+
+
 def colour_bar(title: str) -> dict[str, Any]:
     """It lies flat, since a phone has no width to spare."""
     heading = {"text": title, "side": "bottom", "font": {"size": 12}}
