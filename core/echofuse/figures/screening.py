@@ -121,7 +121,8 @@ def members_figure(screening: Screening, threshold: float) -> go.Figure:
         ("Stack", screening.probability, theme.line(0)),
         ("Threshold", threshold, theme.REFERENCE_LINE),
     ):
-        plot.add_shape(theme.upright(value) | {"line": line, "name": name, "showlegend": True})
+        if value is not None:
+            plot.add_shape(theme.upright(value) | {"line": line, "name": name, "showlegend": True})
     return plot.add_scatter(
         x=[screening.members[name] for name in names],
         y=labels,
