@@ -134,14 +134,37 @@ def with_shadow(loop: Loop, tracing: Tracing, rng: np.random.Generator) -> Loop:
     return like(loop, loop.frames * (1 - 0.6 * np.exp(-(((_bearings(loop, tracing) - places) / 0.1) ** 2))))
 
 
+def with_gain_step(loop: Loop, tracing: Tracing, rng: np.random.Generator) -> Loop:
+    """Halfway through systole, the gain at one depth is turned down by a third."""
+    contour = tracing.contours[tracing.ed_frame]
+    frame, row = np.ogrid[: len(loop), : loop.frames.shape[1]]
+    band = np.exp(-(((row - rng.choice(contour[:, 1])) / (0.1 * length(contour))) ** 2))
+    return like(
+        loop, loop.frames * (1 - band * (2 * frame > tracing.ed_frame + tracing.es_frame) / 3)[..., None]
+    )
+
+
+def breathing(loop: Loop, tracing: Tracing, rng: np.random.Generator) -> Loop:
+    """The whole picture sways by about 4 mm, as far as it goes within a systole."""
+    reach = 0.02 * length(tracing.contours[tracing.ed_frame]) * np.exp(2j * np.pi * rng.random())
+    systoles = (np.arange(len(loop)) - tracing.ed_frame) / (tracing.es_frame - tracing.ed_frame)
+    frames = [
+        cv2.warpAffine(frame, np.array([[1, 0, shift.real], [0, 1, shift.imag]]), frame.shape[::-1])
+        for frame, shift in zip(loop.frames, reach * np.sin(systoles * np.pi / 2), strict=True)
+    ]
+    return like(loop, np.stack(frames))
+
+
 HARMLESS: dict[str, Callable[[Loop, Tracing, np.random.Generator], Loop]] = {
     "Still clutter": with_clutter,
     "Half the frames": half_the_frames,
     "Rolling interference": with_interference,
+    "Bright spokes": with_spokes,
+    "A passing shadow": with_shadow,
     "JPEG at quality 40, not in training": compressed,
     "Flickering gain, not in training": flickering,
     "A burnt-in cursor, not in training": with_cursor,
-    "Bright spokes, not in training": with_spokes,
-    "A passing shadow, not in training": with_shadow,
+    "A step in gain at one depth, not in training": with_gain_step,
+    "Breathing": breathing,
 }
 """Changes that should move no segment."""

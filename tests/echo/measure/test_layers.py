@@ -39,8 +39,8 @@ def test_still_clutter_hardly_moves_a_segment(phantom, outlines):
 
 
 def test_beats_that_differ_widen_an_interval_and_more_beats_do_not_narrow_it():
-    one = intervals.of_gls(np.array([2.0]), np.array([-20.0]))
-    assert intervals.of_gls(np.full(4, 2.0), np.full(4, -20.0)) == one
-    assert intervals.of_gls(np.full(2, 2.0), np.array([-18.0, -22.0])) == pytest.approx(
+    one = intervals.of_gls(np.array([2.0]), np.array([-20.0]), 0)
+    assert intervals.of_gls(np.full(4, 2.0), np.full(4, -20.0), 0) == one
+    assert intervals.of_gls(np.full(2, 2.0), np.array([-18.0, -22.0]), 0) == pytest.approx(
         np.hypot(one, 2 * 1.645)
     )

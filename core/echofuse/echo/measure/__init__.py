@@ -23,6 +23,7 @@ from echofuse.echo.measure import motion_checks
 from echofuse.echo.measure.atrium import with_atrium
 from echofuse.echo.measure.cavity import measure_cavity, plausible_spacing
 from echofuse.echo.measure.layer import measure_layer
+from echofuse.echo.measure.shadow import passing_shadow
 from echofuse.echo.measure.steadying import steadied, with_drawings
 from echofuse.echo.measure.timing import find_rhythm
 from echofuse.echo.shape import beats
@@ -77,8 +78,11 @@ def _measure_ventricle(loop: Loop, picture: Picture, view: View, corrections: Co
     track = follow_wall(loop, steady, muscle_thickness(loop, picture), cycles)
     tracked_discs = discs(track.lines[:, 0])
     cycles = beats.on_tracked_volumes(cycles, volume(tracked_discs))
+    shadow = passing_shadow(loop, steady.smooth, [cycles[index] for index in reported])
     measured = {
-        layer: measure_layer(layer, loop, track, view, cycles, reported, corrections.excluded_segments)
+        layer: measure_layer(
+            layer, loop, track, view, cycles, reported, corrections.excluded_segments, shadow
+        )
         for layer in LAYERS
     }
     layers: dict[Layer, LayerStrain] = {layer: strain for layer, (strain, _) in measured.items()}
@@ -106,12 +110,13 @@ def _measure_ventricle(loop: Loop, picture: Picture, view: View, corrections: Co
         typical.ed,
         spacing_mm,
         picture.frame_confidence,
+        shadow,
     )
     return Measurement(
         timing,
         layers,
         volumes,
-        findings=motion_checks.findings(loop, corrections, timing, endo, volumes, outlined),
+        findings=motion_checks.findings(loop, corrections, timing, endo, volumes, outlined, shadow),
         not_measured=motion_checks.missing(timing, endo, volumes),
         simulated=loop.acquisition.simulated,
     )

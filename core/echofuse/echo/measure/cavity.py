@@ -28,13 +28,14 @@ def measure_cavity(
     ed_frame: int,
     spacing_mm: tuple[float, float] | None,
     confidence: Floats | None,
+    shadow: float,
 ) -> Volumes:
     """Medians over the reported beats, from every frame's discs. Without a scale, `ed_frame` is 100%."""
     at_ed_and_es = np.median([discs[[beat.ed_frame, beat.es_frame]] for beat in reported], axis=0)
     volumes_ml = volume(discs) / 1000
     return Volumes(
         ef=median(beat.ef for beat in reported),
-        ef_uncertainty=intervals.of_ef(np.array([beat.ef for beat in reported]), _usual(confidence)),
+        ef_uncertainty=intervals.of_ef(np.array([beat.ef for beat in reported]), _usual(confidence), shadow),
         edv_ml=median(beat.edv_ml for beat in reported),
         esv_ml=median(beat.esv_ml for beat in reported),
         long_axis_mm=float(at_ed_and_es[0, DISCS]) if spacing_mm else None,

@@ -18,23 +18,27 @@ _OUTLINE_DOUBT = 2.5
 """Real outlines are harder than simulated ones. This is what that adds to GLS."""
 _EF_SCALE = 0.17
 """Fitted to the experts' EF on the CAMUS validation patients of even number."""
+_IN_SHADOW = {"segment": 15.0, "gls": 5.0, "ef": 20.0}
+"""Times `passing_shadow`. Fitted to simulated shadows over the loops that taught the tracker."""
 _NINETY_PERCENT = 1.645
 """Of a normal distribution lies within so many SDs."""
 
 
-def of_segment(doubts: Floats, values: Floats, correlation: float, *, apical: bool) -> float:
+def of_segment(doubts: Floats, values: Floats, correlation: float, shadow: float, *, apical: bool) -> float:
     """The tracker invents motion where there is no speckle, so a low correlation widens its doubt."""
     blind = _BLIND_DOUBT * (1 - speckle_seen(correlation))
-    return hypot(np.median(doubts), _APICAL_DOUBT if apical else _WALL_DOUBT, blind, _between_beats(values))
+    usual = _APICAL_DOUBT if apical else _WALL_DOUBT
+    return hypot(np.median(doubts), usual, blind, _IN_SHADOW["segment"] * shadow, _between_beats(values))
 
 
-def of_gls(doubts: Floats, values: Floats) -> float:
-    return hypot(np.median(doubts), _OUTLINE_DOUBT, _between_beats(values))
+def of_gls(doubts: Floats, values: Floats, shadow: float) -> float:
+    return hypot(np.median(doubts), _OUTLINE_DOUBT, _IN_SHADOW["gls"] * shadow, _between_beats(values))
 
 
-def of_ef(values: Floats, confidence: float) -> float:
+def of_ef(values: Floats, confidence: float, shadow: float) -> float:
     """EF errs in proportion to the share of the cavity that is left, and more on unsure outlines."""
-    return hypot(_EF_SCALE * abs(100 - np.median(values)) / confidence, _between_beats(values))
+    outlines = _EF_SCALE * abs(100 - np.median(values)) / confidence
+    return hypot(outlines, _IN_SHADOW["ef"] * shadow, _between_beats(values))
 
 
 def _between_beats(values: Floats) -> float:

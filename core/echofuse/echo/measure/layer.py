@@ -29,6 +29,7 @@ def measure_layer(
     cycles: list[Cycle],
     reported: list[int],
     excluded: Collection[int],
+    shadow: float,
 ) -> tuple[LayerStrain, Sequence[float | None]]:
     """The layer's strain over the reported beats, and the GLS of every beat.
 
@@ -45,7 +46,7 @@ def measure_layer(
     for index, (number, name) in enumerate(zip(numbers, names, strict=True)):
         curve = curves[:, index]
         uncertainty = intervals.of_segment(
-            doubts[:, index], curve[ends], scores[index], apical=number in (*numbers[2:4], APICAL_CAP)
+            doubts[:, index], curve[ends], scores[index], shadow, apical=number in (*numbers[2:4], APICAL_CAP)
         )
         grade = "excluded" if number in excluded else _grade(uncertainty)
         values = {}
@@ -64,7 +65,7 @@ def measure_layer(
         layer=LAYERS[layer].name,
         contours=points / loop.pixel_size,
         gls=strain.median(beat.peak_shortening for beat in chosen),
-        gls_uncertainty=None if whole is None else intervals.of_gls(doubts[:, -1], whole[ends]),
+        gls_uncertainty=None if whole is None else intervals.of_gls(doubts[:, -1], whole[ends], shadow),
         gls_end_systolic=strain.median(beat.end_systolic for beat in chosen),
         global_curve=whole,
         segments={segment.number: segment for segment in six},

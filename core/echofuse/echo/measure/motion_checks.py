@@ -17,6 +17,8 @@ _HEART_RATE_RANGE = (25, 240)
 _LONGEST_SYSTOLE_MS = 650
 _GLS_SPREAD = 5.0
 _MOST_FAIR = 3
+_TELLING_SHADOW = 0.15
+"""One in a hundred of CAMUS's training beats has more."""
 _CUT_SHORT = 0.8
 """At a true ED or ES the volume is at rest. This share of its fastest change at the edge says it is not."""
 
@@ -46,11 +48,12 @@ def findings(
     strain: LayerStrain,
     volumes: Volumes,
     outlined: Floats,
+    shadow: float,
 ) -> tuple[Finding, ...]:
     """`outlined` is the curve of volumes in which the beats were found."""
     return (
         *file_notes(loop),
-        *_on_tracking(strain),
+        *_on_tracking(strain, shadow),
         *_on_rhythm(timing, corrections),
         *_on_phases(timing, outlined),
         *_on_replay(loop, timing),
@@ -60,7 +63,13 @@ def findings(
     )
 
 
-def _on_tracking(strain: LayerStrain) -> Iterator[Finding]:
+def _on_tracking(strain: LayerStrain, shadow: float) -> Iterator[Finding]:
+    if shadow > _TELLING_SHADOW:
+        yield doubt(
+            "passing_shadow",
+            "A shadow moves over the heart in systole, so every interval is wide. Record the view again in a "
+            "held breath.",
+        )
     if failed := [segment.name for segment in strain.segments.values() if segment.grade == "failed"]:
         yield doubt(
             "segments_failed",

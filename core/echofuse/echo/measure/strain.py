@@ -3,6 +3,7 @@
 Strain is Lagrangian: 100 · (L − L₀) / L₀, with L₀ the length at the beat's end-diastole.
 """
 
+import statistics
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -71,4 +72,4 @@ def read_beat(curve: Floats, cycle: Cycle, times_ms: Floats | None) -> CurveRead
 def median(values: Iterable[float | None]) -> float | None:
     """Of those that were measured."""
     measured = [value for value in values if value is not None]
-    return float(np.median(measured)) if measured else None
+    return float(statistics.median(measured)) if measured else None

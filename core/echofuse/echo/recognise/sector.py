@@ -99,7 +99,8 @@ def shows_flow(loop: Loop, sector: Sector) -> bool:
         return False
     step = -(-max(sector.mask.shape) // 400)
     inside = sector.mask[::step, ::step]
-    grey, *chroma = cv2.split(cv2.cvtColor(np.concatenate(samples[:, ::step, ::step]), cv2.COLOR_RGB2YCrCb))
+    small = [cv2.resize(frame, inside.shape[::-1], interpolation=cv2.INTER_NEAREST) for frame in samples]
+    grey, *chroma = cv2.split(cv2.cvtColor(np.concatenate(small), cv2.COLOR_RGB2YCrCb))
     level, within = grey // 16, np.tile(inside, (len(samples), 1)).view(np.uint8)
     off_tint = np.zeros_like(grey)
     for channel in chroma:
