@@ -53,7 +53,7 @@ def build_reference(
     Loops that show no apical view are left out.
     """
     network = load_model(model)
-    transport = ContourTransport(network.reference(view, "tissue"))
+    transport = ContourTransport.of(network.reference(view, "tissue"))
     members = [member for loop in loops for member in _reference_frames(loop, view, mass, network, transport)]
     if not members:
         raise InputError("None of the loops shows a left ventricle in an apical B-mode view.")

@@ -74,7 +74,7 @@ def test_size_gain_and_mirroring_do_not_move_strain(phantom, outlines, part):
         part(pixels=squeezed, lines=(lines + 0.5) * [0.75, 1.5] - 0.5, spacing_mm=(0.4 / 0.75, 0.4 / 1.5)),
     ):
         assert other.gls == pytest.approx(plain.gls, abs=0.3)
-        np.testing.assert_allclose(end_systolic(other), end_systolic(plain), atol=1.2)
+        np.testing.assert_allclose(end_systolic(other), end_systolic(plain), atol=1)
 
 
 def test_gaps_and_a_wild_outline_are_bridged(outlines, part):

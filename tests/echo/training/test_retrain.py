@@ -13,8 +13,9 @@ from echofuse.domain.loop import Loop
 from echofuse.domain.networks import Comparison
 from echofuse.echo.network.labels import LabelledFrame, labelled_frames
 from echofuse.echo.network.tissue import SHIPPED, load_model
-from echofuse.echo.network.window import Window
+from echofuse.echo.network.window import Window, equalise_contrast
 from echofuse.echo.pipeline import trace
+from echofuse.echo.recognise.recognition import recognise
 from echofuse.echo.training.tissue import retrain
 from echofuse.echo.training.tissue.comparison import least_gain, split
 from echofuse_cli.main import app
@@ -129,3 +130,40 @@ def test_clips_teach_a_new_scout(site_labels, tmp_path, sonosite_path, monkeypat
     own, shipped = (load_model(folder).scout.read(frames, window)[0] for folder in (model, None))
     assert own.scene.sum() == pytest.approx(1)
     assert not np.allclose(own.scene, shipped.scene)
+
+
+def test_the_weights_kept_for_training_are_those_that_trace(sonosite):
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    from echofuse.echo.training.tissue.export import load_outliner
+
+    model, frame = load_model(), sonosite.frames[:1]
+    window = recognise(sonosite, model).framing.close
+    [traced] = model.outliner.read(frame, window)
+    view = torch.from_numpy(equalise_contrast(window.view(frame[0])))
+    with torch.no_grad():
+        maps = load_outliner(SHIPPED / "tissue.onnx")(view[None, None], torch.zeros(1, 1))
+    np.testing.assert_allclose(traced.hinges, maps.hinges[0], atol=0.5)
+    assert np.abs(traced.shares - maps.tissue.softmax(1)[0].numpy()).mean() < 0.005
+
+
+def test_training_goes_on_from_a_network_that_the_first_release_wrote(tmp_path):
+    """Its kernels were half precision, and every weight bore the name of the module that wrapped it."""
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    import onnx
+
+    from echofuse.echo.training.tissue.export import load_outliner
+
+    weights = load_outliner(SHIPPED / "tissue.onnx").state_dict()
+    stored = [
+        onnx.numpy_helper.from_array(weight.half().numpy(), f"network.{name}.half")
+        if weight.ndim == 4
+        else onnx.numpy_helper.from_array(weight.numpy(), f"network.{name}")
+        for name, weight in weights.items()
+        if weight.ndim
+    ]
+    onnx.save(
+        onnx.helper.make_model(onnx.helper.make_graph([], "", [], [], stored)), tmp_path / "tissue.onnx"
+    )
+    torch.testing.assert_close(
+        load_outliner(tmp_path / "tissue.onnx").state_dict(), weights, rtol=0.001, atol=1e-6
+    )

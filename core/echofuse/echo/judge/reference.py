@@ -1,5 +1,7 @@
 """Whether the line that a site drew on its reference is an endocardium."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from echofuse.domain.findings import Finding, refusal
@@ -13,6 +15,7 @@ _FARTHEST = _USUAL_WALL / 4
 """Beyond this, a line is nearer the mid-layer than the cavity's edge. It is about 3.5 mm."""
 
 
+@lru_cache(maxsize=8)
 def off_the_endocardium(reference: Reference) -> Finding | None:
     """Strain falls across the wall, and a volume is the cavity's, so no other line may stand in for it."""
     edge = along(reference.boundary, np.linspace(0, float(length(reference.boundary)), 500))

@@ -20,7 +20,7 @@ Mass = Literal["tissue", "grey"]
 FORMAT = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reference:
     """All points are x and y in the picture's pixels."""
 

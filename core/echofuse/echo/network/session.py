@@ -11,6 +11,7 @@ def open_session(path: Path) -> ort.InferenceSession:
     options = ort.SessionOptions()
     # Runs are shared out among threads instead, which scales better and is safe across a fork.
     options.intra_op_num_threads = 1
+    options.log_severity_level = 3  # it would warn of each weight that is kept only for training
     options.enable_mem_pattern = False  # it would hold a block for each size of batch, and is no faster
     options.add_session_config_entry("session.use_env_allocators", "1")
     return ort.InferenceSession(path, options, ["CPUExecutionProvider"])

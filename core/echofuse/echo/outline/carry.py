@@ -5,6 +5,7 @@ Matching fixes an edge only to within the points' spacing, so the result is refi
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -69,6 +70,11 @@ class ContourTransport:
         gaps = ((reference.contour[:, None] - reference.boundary) ** 2).sum(2)
         near = np.exp(-(gaps - gaps.min(1, keepdims=True)) / (2 * 8.0**2))
         self._follows = near / near.sum(1, keepdims=True) if reference.drawn else np.eye(CONTOUR_POINTS)
+
+    @classmethod
+    @lru_cache(maxsize=8)
+    def of(cls, reference: Reference) -> ContourTransport:
+        return cls(reference)
 
     def carry(self, cloud: Cloud, tissue: TissueMap | None = None) -> tuple[Floats, float]:
         """The contour in the view's pixels, refined if `tissue` is given, and W2 over the cavity's radius."""

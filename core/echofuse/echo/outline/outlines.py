@@ -1,7 +1,7 @@
 """An outline of the cavity on every frame, with how far it can be trusted."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 
@@ -23,11 +23,11 @@ from echofuse.echo.recognise.sector import Sector, lit_frames
 from echofuse.echo.shape.contour import resample
 from echofuse.echo.shape.smoothing import smooth_in_time
 
-_SECOND_LOOKS = (
+_STILL_LOOKS = (
     Window.at(MIDDLE + np.array([-2, 1]), HEIGHT * 1.12, angle=-0.1),
     Window.at(MIDDLE + np.array([2, -1]), HEIGHT * 0.88, angle=0.1),
 )
-"""A still has no neighbours in time to steady it, so it is also read through these, and in a mirror."""
+"""A still has no neighbours in time to steady it, so it is read through both of these, and in a mirror."""
 STILL_FRAMES = 3
 READ_TOGETHER = 12
 LEAST_READ_RATE = 22
@@ -61,9 +61,9 @@ def find_outlines(
     progress: Callable[[float], None] | None = None,
 ) -> Outlines:
     whole, close = framing.whole, framing.close
-    transport = ContourTransport(reference)
+    transport = ContourTransport.of(reference)
     still = len(loop) <= STILL_FRAMES
-    windows = [close, *(close.then(look) for look in _SECOND_LOOKS if still)]
+    windows = [close.then(look) for look in _STILL_LOOKS] if still else [close]
 
     def look(frames: Pixels, window: Window) -> list[TissueMap]:
         if not still:
@@ -72,8 +72,10 @@ def find_outlines(
         return [*map(TissueMap.blended, plain, mirror, strict=True)]
 
     def by_tissue(frames: Pixels) -> list[_Row]:
-        looks = [look(frames, window) for window in windows]
-        return [_outline(transport, windows, maps) for maps in zip(*looks, strict=True)]
+        def through(window: Window) -> list[_Row | None]:
+            return [_outline(transport, window, tissue) for tissue in look(frames, window)]
+
+        return [*map(_averaged, *thread_map(through, windows), strict=True)]
 
     def by_grey(frames: Pixels) -> list[_Row]:
         carried = (transport.carry(Cloud.of_grey(whole.view(frame))) for frame in frames)
@@ -119,17 +121,23 @@ def _groups(frames: Ints) -> list[Ints]:
     return np.array_split(dealt, count)
 
 
-def _outline(transport: ContourTransport, windows: Sequence[Window], maps: Sequence[TissueMap]) -> _Row:
-    """One frame's row of `Outlines`, averaged over the windows in which it shows a cavity."""
-    lines, doubts, distances = [], [], []
-    for window, tissue in zip(windows, maps, strict=True):
-        if tissue.found:
-            line, distance = transport.carry(Cloud.of_cavity(tissue), tissue)
-            inner = resample(line, APEX)
-            lines.append(window.to_image(np.stack([inner, epicardium(inner, tissue)])))
-            doubts.append(tissue.edge_doubt(CAVITY))
-            distances.append(distance)
-    if not lines:
+def _outline(transport: ContourTransport, window: Window, tissue: TissueMap) -> _Row | None:
+    if not tissue.found:
+        return None
+    line, distance = transport.carry(Cloud.of_cavity(tissue), tissue)
+    inner = resample(line, APEX)
+    return (
+        window.to_image(inner),
+        window.to_image(epicardium(inner, tissue)),
+        tissue.edge_doubt(CAVITY),
+        distance,
+    )
+
+
+def _averaged(*rows: _Row | None) -> _Row:
+    """One frame's row of `Outlines`, from the windows in which it shows a cavity."""
+    found = [row for row in rows if row is not None]
+    if not found:
         return _NO_LINE, _NO_LINE, np.nan, np.nan
-    inner, outer = np.mean(lines, axis=0)
-    return inner, outer, float(np.mean(doubts)), float(np.mean(distances))
+    inner, outer, doubt, distance = (sum(column) / len(found) for column in zip(*found, strict=True))
+    return inner, outer, doubt, distance

@@ -29,10 +29,12 @@ def length(points: Floats) -> Floats:
 
 def along(points: Floats, distances: Floats) -> Floats:
     """The points at given distances along a line; a stack of lines takes a stack of distances."""
-    if points.ndim > 2:
-        return np.stack([along(line, where) for line, where in zip(points, distances, strict=True)])
-    arc = arc_lengths(points)
-    return np.column_stack([np.interp(distances, arc, axis) for axis in points.T])
+    arcs = arc_lengths(points)
+    found = np.empty((*distances.shape, 2))
+    for index in np.ndindex(points.shape[:-2]):
+        for axis in (0, 1):
+            found[*index, :, axis] = np.interp(distances[index], arcs[index], points[*index, :, axis])
+    return found
 
 
 def outward_normals(points: Floats) -> Floats:

@@ -4,6 +4,7 @@ Training and tracking both crop here, so a file's size, rotation and mirroring m
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -60,6 +61,11 @@ class Crop:
         return np.asarray(cv2.GaussianBlur(small, (0, 0), _BLUR))
 
 
-def respaced(values: Floats, count: int, axis: int = -2) -> Floats:
-    """Values at evenly numbered points of a line, interpolated to another number of points."""
-    return CubicSpline(np.linspace(0, 1, values.shape[axis]), values, axis=axis)(np.linspace(0, 1, count))
+def respaced(values: Floats, count: int) -> Floats:
+    """Values [n] or [..., n, 2] at evenly numbered points of a line, at another number of points."""
+    return _cubic_weights(values.shape[-2:][0], count) @ values
+
+
+@cache
+def _cubic_weights(given: int, wanted: int) -> Floats:
+    return CubicSpline(np.linspace(0, 1, given), np.eye(given))(np.linspace(0, 1, wanted))

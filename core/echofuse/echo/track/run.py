@@ -10,6 +10,7 @@ import onnxruntime
 from scipy.interpolate import make_interp_spline
 
 from echofuse.base.arrays import Floats, Ints, Pixels
+from echofuse.base.threads import thread_map
 from echofuse.domain.loop import Loop
 from echofuse.domain.tracing import CONTOUR_POINTS
 from echofuse.echo.network.session import open_session
@@ -24,7 +25,7 @@ MOST_FRAMES = 28
 
 _PIECES = CONTOUR_POINTS - 1
 _NEIGHBOURS = gaussian_weights(np.arange(_PIECES), np.arange(_PIECES), 7)
-_SHARPENING = 0.2
+_SHARPENING = 0.25
 _USUAL_WALL = 21.0
 """In the crop's pixels: about 9 mm of an adult's."""
 
@@ -67,8 +68,10 @@ def network_inputs(
     loop: Loop, frames: Ints, outlines: Floats, thickness: Floats | None
 ) -> dict[str, np.ndarray]:
     crop = Crop.around(outlines[0])
-    wall = np.full(NODES, _USUAL_WALL) if thickness is None else respaced(thickness, NODES, 0) * crop.zoom
-    pictures = np.stack([crop.picture(loop.frames[frame], loop.pixel_size) for frame in frames])
+    wall = np.full(NODES, _USUAL_WALL) if thickness is None else respaced(thickness, NODES) * crop.zoom
+    pictures = np.stack(
+        thread_map(lambda frame: crop.picture(loop.frames[frame], loop.pixel_size), frames.tolist())
+    )
     return {
         "frames": without_interference(pictures),
         "outlines": respaced(crop.into(outlines), NODES).astype(np.float32),

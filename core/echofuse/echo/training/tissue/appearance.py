@@ -45,6 +45,25 @@ def obscured(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return cv2.magnitude(pixels, clutter)
 
 
+def shadowed(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Beams dimmed from the probe down, as by a rib that breathing moves over them."""
+    off_middle = np.abs(_bearings(pixels.shape, rng) - rng.normal(0, 0.28)) / rng.uniform(0.04, 0.22)
+    return pixels * (1 - rng.uniform(0.3, 0.85) * np.exp(-(off_middle ** rng.uniform(1.5, 4))))
+
+
+def with_spokes(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Single beams lit up by electrical noise."""
+    glow = (rng.random(400) < rng.uniform(0.02, 0.15)) * rng.uniform(0.5, 1, 400) * rng.uniform(0.05, 0.3)
+    bearings = (np.arange(400) - 200) * rng.uniform(0.008, 0.025)
+    return pixels + np.interp(_bearings(pixels.shape, rng), bearings, glow).astype(np.float32)
+
+
+def _bearings(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Of each pixel, in radians, from a probe near the top of the view."""
+    x, y = grid(shape)
+    return np.arctan2(x - WIDTH * rng.uniform(0.35, 0.65), y - HEIGHT * rng.uniform(-0.15, 0.1))
+
+
 def restyled(
     pixels: np.ndarray, sector: np.ndarray, rng: np.random.Generator, noise: np.random.Generator
 ) -> np.ndarray:

@@ -9,7 +9,15 @@ import numpy as np
 from echofuse.base.arrays import Floats
 from echofuse.echo.network.scenes import APEX_DOWN, NOT_APICAL, SCENES
 from echofuse.echo.network.window import HEIGHT, MAP_STRIDE, MIDDLE, Window, equalise_contrast, equalise_gain
-from echofuse.echo.training.tissue.appearance import grid, noise_field, obscured, respeckled, restyled
+from echofuse.echo.training.tissue.appearance import (
+    grid,
+    noise_field,
+    obscured,
+    respeckled,
+    restyled,
+    shadowed,
+    with_spokes,
+)
 from echofuse.echo.training.tissue.example import Example
 
 
@@ -137,6 +145,10 @@ def _viewed(
         pixels = obscured(pixels, rng)
     if noise.random() < 0.12:
         pixels = obscured(pixels, noise)
+    if noise.random() < 0.25:
+        pixels = shadowed(pixels, noise)
+    if rng.random() < 0.12:
+        pixels = with_spokes(pixels, noise)
     if rng.random() < restyling:
         pixels = restyled(pixels, inside, rng, noise)
     else:

@@ -81,16 +81,20 @@ def retrain(
     rng = np.random.default_rng(random_state)
     outliner = Outliner.from_resnet(encoder) if encoder else load_outliner(base.folder / OUTLINER_FILE)
     rate = 1.0 if encoder else FINE_TUNING_RATE
-    steps = fit(outliner, outliner_batches(loops, rng), minutes=minutes, rate=rate, progress=progress)
+    batches = outliner_batches(loops, rng)
+    steps = fit(outliner, batches, minutes=minutes, rate=rate, progress=progress)
     output.mkdir(parents=True, exist_ok=True)
-    save_network(outliner, output / OUTLINER_FILE)
+    save_network(
+        outliner, np.concatenate([batch.pixels for batch in islice(batches, 4)]), output / OUTLINER_FILE
+    )
     if other_views:
         scout = scout_from(outliner)
         any_view = islice(scout_examples(loops, other_views, rng), SIGHTINGS)
-        teach_views(scout, [sighting(example, rng) for example in any_view])
+        sightings = [sighting(example, rng) for example in any_view]
+        teach_views(scout, sightings)
         long_axes = islice(long_axis_examples(loops, other_views, rng), LONG_AXIS_VIEWS)
         teach_aorta(scout, [long_axis_close_up(example, rng) for example in long_axes])
-        save_network(scout, output / SCOUT_FILE)
+        save_network(scout, np.stack([one.pixels for one in sightings[:192]]), output / SCOUT_FILE)
     elif base.folder != SHIPPED and (base.folder / SCOUT_FILE).is_file():
         shutil.copy(base.folder / SCOUT_FILE, output)
     write_references(training, output)

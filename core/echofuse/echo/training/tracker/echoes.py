@@ -172,11 +172,39 @@ def _interference(clips: int, count: int) -> Tensor:
     return strength * torch.sin(2 * math.pi * (across / log_uniform(4, 32, *one) - turns))
 
 
+def _bearings(clips: int) -> Tensor:
+    """Of each pixel, in radians, from a probe somewhere above the apex."""
+    across = torch.arange(WIDTH) - WIDTH * uniform(0.25, 0.75, clips, 1, 1, 1)
+    return torch.atan2(across, torch.arange(HEIGHT)[:, None] + uniform(0, 70, clips, 1, 1, 1))
+
+
+def _shadow(bearings: Tensor, phase: Tensor) -> Tensor:
+    """What a rib or the lung lets through. It drifts as the patient breathes, or swings with the beat."""
+    one = len(phase), 1, 1, 1
+    course = torch.lerp(phase, torch.linspace(0, 1, phase.shape[1]), sometimes(0.7, len(phase), 1))
+    middle = uniform(-0.7, 0.7, *one) + 0.3 * torch.randn(one) * (course[..., None, None] - 0.5)
+    off_middle = (bearings - middle).abs() / log_uniform(0.04, 0.3, *one)
+    depth = sometimes(0.35, *one) * uniform(0.2, 0.85, *one)
+    return 1 - depth * (-(off_middle ** uniform(1.5, 4, *one))).exp()
+
+
+def _spokes(bearings: Tensor, count: int) -> Tensor:
+    """Beams that electrical noise lights up, other ones on every frame."""
+    clips, beams = len(bearings), 512
+    one = clips, 1, 1
+    struck = torch.rand(clips, count, beams) < log_uniform(0.01, 0.15, *one)
+    glow = struck * uniform(0.5, 1, clips, count, beams) * sometimes(0.12, *one) * log_uniform(10, 60, *one)
+    beam = (bearings.flatten(2) / log_uniform(0.007, 0.025, *one) + beams / 2).long()
+    return glow.gather(2, beam.expand(-1, count, -1)).unflatten(2, _SIZE)
+
+
 def as_scanned(frames: Tensor, phase: Tensor) -> Tensor:
     """Shadows that come and go, interference, and another scanner's sharpness, persistence and grey scale."""
-    clips = len(frames)
+    clips, count = phase.shape
     one = clips, 1, 1, 1
-    frames = frames + _interference(*phase.shape) * (frames > 1)
+    bearings = _bearings(clips)
+    noise = _interference(clips, count) + _spokes(bearings, count)
+    frames = frames * _shadow(bearings, phase) + noise * (frames > 1)
     shade = field(clips, 6) * uniform(0, 0.25, *one) + phase[..., None, None] * field(clips, 8) * uniform(
         0, 0.2, *one
     )

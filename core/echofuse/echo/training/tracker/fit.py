@@ -86,7 +86,7 @@ def fit(
         outlines = random_outlines(clips.lines[:, :, 0], clips.phase)
         # The filters' gradient is a third of a step's work, and they start near where they should be.
         tracker.matcher.requires_grad_(steps % 3 == 0)
-        passes = random.choice([2, 3, PASSES, PASSES])
+        passes = random.choice([2, PASSES, PASSES, PASSES])
         total = loss(tracker(clips.frames.float(), outlines, clips.thickness, passes, passes - 2), clips)
         tracker.zero_grad()
         total.backward()

@@ -12,7 +12,7 @@ from echofuse.echo.track.crop import HEIGHT, NODES, WIDTH
 from echofuse.echo.training.tracker import lines as geometry
 from echofuse.echo.training.tracker.lines import directions, interpolation, piece_lengths
 
-PASSES = 4
+PASSES = 3
 LAYERS = 3
 
 _BANDS, _ROWS = 4, 4
@@ -56,9 +56,25 @@ class Convolution(nn.Module):
         )
 
 
-def _local_mean(count: int, width: float) -> Tensor:
-    indices = torch.arange(count)
-    return torch.softmax(-0.5 * ((indices[:, None] - indices) / width) ** 2, dim=1)
+class _LocalMean(nn.Module):
+    """A Gaussian blur of strips. It passes through a few rows and columns, at a sixth of the cost."""
+
+    fewer_rows: Tensor
+    all_rows: Tensor
+    fewer_columns: Tensor
+    all_columns: Tensor
+
+    def __init__(self, rows: int, columns: int) -> None:
+        super().__init__()
+        for axis, count, width, rank in (("rows", rows, 3.0, 6), ("columns", columns, 4.0, 96)):
+            indices = torch.arange(count)
+            blur = torch.softmax(-0.5 * ((indices[:, None] - indices) / width) ** 2, dim=1)
+            left, sizes, right = torch.linalg.svd(blur)
+            self.register_buffer(f"fewer_{axis}", right[:rank].contiguous(), persistent=False)
+            self.register_buffer(f"all_{axis}", (left * sizes)[:, :rank].contiguous(), persistent=False)
+
+    def forward(self, strips: Tensor) -> Tensor:
+        return self.all_rows @ (self.fewer_rows @ strips @ self.fewer_columns.T @ self.all_columns.T)
 
 
 def _references(count: int) -> Tensor:
@@ -105,7 +121,7 @@ def _read(frames: Tensor, still: Tensor, x: Tensor, y: Tensor) -> tuple[Tensor, 
     left, top = x.floor(), y.floor()
     corner, right, down = (top * WIDTH + left).long(), x - left, y - top
     corners = [corner + step for step in (0, 1, WIDTH, WIDTH + 1)]
-    gain = 1 / (still.mean(dim=1)[:, None, None] + 20)
+    gain = 0.75 / (still.mean(dim=1)[:, None, None] + 0.1)
 
     def blend(a: Tensor, b: Tensor, c: Tensor, d: Tensor) -> Tensor:
         upper, lower = a + (b - a) * right, c + (d - c) * right
@@ -125,8 +141,8 @@ class Matcher(nn.Module):
     channels = _BANDS * (_REFERENCES * _TEXTURES * _PROBES + 3)
     depths: Tensor
     columns: Tensor
-    across: Tensor
-    along: Tensor
+    bands: Tensor
+    nodes: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -134,12 +150,13 @@ class Matcher(nn.Module):
         constants = {
             "depths": interpolation(torch.linspace(*_DEPTHS, rows) * (LAYERS - 1), LAYERS),
             "columns": interpolation((torch.arange(columns) + 0.5) / _COLUMNS - 1.5).T,
-            "across": _local_mean(rows, 3.0),
-            "along": _local_mean(columns, 4.0).T,
+            "bands": functional.pad(torch.eye(_BANDS).repeat_interleave(_ROWS, dim=1), (1, 1)) / _ROWS,
+            "nodes": torch.eye(NODES + 2).repeat_interleave(_COLUMNS, dim=0)[:, 1:-1] / _COLUMNS,
         }
         for name, value in constants.items():
             self.register_buffer(name, value, persistent=False)
         self._strip = rows, columns
+        self.local_mean = _LocalMean(rows, columns)
         self.filters = nn.Parameter(_first_filters() / _FILTER_SCALE)
 
     def forward(self, frames: Tensor, still: Tensor, lines: Tensor) -> Tensor:
@@ -168,12 +185,10 @@ class Matcher(nn.Module):
         x, y = ((axis @ self.columns).flatten(2) for axis in rows.unbind(dim=4))
         grey, usual = (values.reshape(-1, 1, *self._strip) for values in _read(frames, still, x, y))
         both = torch.cat([grey, grey - usual], dim=1)
-        detail = both - self.across @ both @ self.along
-        contrast = (self.across @ (detail * detail) @ self.along + 4e-4).sqrt()
-        levels = torch.cat([grey, contrast * 5], dim=1)[..., 1:-1, _COLUMNS:-_COLUMNS]
-        return torch.cat([detail / contrast, grey - 1], dim=1), functional.avg_pool2d(
-            levels, (_ROWS, _COLUMNS)
-        ) - 1
+        detail = both - self.local_mean(both)
+        contrast = (self.local_mean(detail * detail).relu() + 4e-4).sqrt()
+        levels = torch.cat([self.bands @ grey, self.bands * 5 @ contrast], dim=1) @ self.nodes
+        return torch.cat([detail / contrast, grey - 1], dim=1), levels - 1
 
 
 def _bounded(state: Tensor) -> Tensor:
