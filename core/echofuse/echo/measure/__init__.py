@@ -78,7 +78,7 @@ def _measure_ventricle(loop: Loop, picture: Picture, view: View, corrections: Co
     track = follow_wall(loop, steady, muscle_thickness(loop, picture), cycles)
     tracked_discs = discs(track.lines[:, 0])
     cycles = beats.on_tracked_volumes(cycles, volume(tracked_discs))
-    shadow = passing_shadow(loop, steady.smooth, [cycles[index] for index in reported])
+    shadow = passing_shadow(loop, track.lines[:, 0], [cycles[index] for index in reported])
     measured = {
         layer: measure_layer(
             layer, loop, track, view, cycles, reported, corrections.excluded_segments, shadow
