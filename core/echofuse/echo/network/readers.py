@@ -59,8 +59,12 @@ class OutlineReader(_Reader[TissueMap]):
     def read(self, frames: Pixels, window: Window) -> list[TissueMap]:
         """Frames of one loop, which inform each other."""
         contrast = _SHARE_OF_TRAINED_CONTRAST * (1 / len(frames) - np.eye(len(frames), dtype=np.float32))
-        inputs = {"views": _views(frames, window), "contrast": contrast}
-        return [*map(TissueMap, *self._session.run(["tissue", "hinges"], inputs), strict=True)]
+        views = _views(frames, window)
+        order = views.sum(axis=(1, 2, 3)).argsort()  # summed in another, they could round to other bytes
+        shares, hinges = self._session.run(
+            ["tissue", "hinges"], {"views": views[order], "contrast": contrast}
+        )
+        return [TissueMap(shares[place], hinges[place]) for place in order.argsort()]
 
 
 class ScoutReader(_Reader[Glimpse]):
