@@ -26,7 +26,7 @@ EF_REDUCED, EF_SEVERE = 50, 40
 
 SMALLEST_CHANGE = {
     1: {"gls": 7.6, "ef": 22.5},
-    2: {"gls": 6.1, "ef": 16.8},
+    2: {"gls": 5.1, "ef": 15.6},
 }
 """In points, for one view, by the version of the method. `benchmarks.echo.repeatability` prints it."""
 
