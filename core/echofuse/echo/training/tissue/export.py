@@ -34,7 +34,7 @@ class _Probabilities(nn.Module):
         return maps.tissue.softmax(1), maps.hinges, scene.softmax(1), flaws.sigmoid(), aorta
 
 
-class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
+class _Calibration(quantization.CalibrationDataReader):
     def __init__(self, inputs: Iterable[Inputs]) -> None:
         self._inputs = iter(inputs)
 
