@@ -139,5 +139,7 @@ def _averaged(*rows: _Row | None) -> _Row:
     found = [row for row in rows if row is not None]
     if not found:
         return _NO_LINE, _NO_LINE, np.nan, np.nan
-    inner, outer, doubt, distance = (np.add.reduce(column) / len(found) for column in zip(*found, strict=True))
+    inner, outer, doubt, distance = (
+        np.add.reduce(column) / len(found) for column in zip(*found, strict=True)
+    )
     return inner, outer, doubt, distance
