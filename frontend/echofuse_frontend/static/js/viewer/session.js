@@ -152,7 +152,7 @@ export class Session extends EventTarget {
     return api("GET", `${this.url}/viewer`);
   }
 
-  /** `made` counts the versions that this session has just added. */
+  /** `made` counts the versions that this viewer has just added. */
   #take({ loop, saved, outlined, bullseyes, tracing_job_id }, made = 0) {
     if (loop.version < this.loop?.version) return; // overtaken by a later answer
     // Undoing across a colleague's version would throw their work away.
