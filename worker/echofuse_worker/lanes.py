@@ -66,9 +66,13 @@ def run_lane(site: Site, lane: Lane, worker_id: str, slots: Path) -> None:
         except Exception as error:  # the job is still queued or claimed, and the watchdog sees to either
             log("job interrupted", level=logging.WARNING, error=error, job=job_id)
 
+    def begin_process(**_: object) -> None:
+        runner.wait_for_watchdog()
+        warmer.use_idle_time()
+
     # A receiver of this signal stops Celery from replacing the logging that is already set up.
     signals.setup_logging.connect(lambda **_: None, weak=False)
-    signals.worker_process_init.connect(lambda **_: warmer.use_idle_time(), weak=False)
+    signals.worker_process_init.connect(begin_process, weak=False)
     celery.Worker(
         hostname=f"{lane.name}@{worker_id}",
         queues=[queue.value for queue in lane.queues],

@@ -17,7 +17,9 @@ from echofuse_backend.platform.queues import Queue
 from echofuse_backend.platform.site import Site
 from echofuse_worker.context import JobContext
 from echofuse_worker.implementations import implementation
-from echofuse_worker.slots import Slot, open_slot
+from echofuse_worker.slots import Slot, computations, open_slot
+
+_PAUSE_S = 0.05
 
 
 class _ClaimLost(Exception):
@@ -30,6 +32,15 @@ class Runner:
     worker_id: str
     slots: Path
     lane: str
+
+    def wait_for_watchdog(self) -> None:
+        """Call this in a new process. The job of the one that it replaces then keeps its place in line."""
+        while True:
+            with self.site.transaction() as db:
+                claims = {job.claim for job in leases.running_on(db, self.worker_id)}
+            if claims.issubset(computations(self.slots)):
+                return
+            time.sleep(_PAUSE_S)
 
     def receive(self, announced_id: str) -> None:
         """Act on a message by running one job. A duplicate finds none left, and does nothing."""

@@ -95,7 +95,7 @@ def computations(folder: Path) -> dict[str, Computation]:
 
 def _read(path: Path) -> Computation | None:
     with suppress(FileNotFoundError), path.open("r+b") as file:
-        if not try_lock(file):
+        if not try_lock(file, fcntl.LOCK_SH):  # shared, or one reader would take another for the process
             claim, lane, _ = path.name.split(".")
             return Computation(path, claim, lane, *_LAYOUT.unpack(file.read()))
         path.unlink()

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import time
 from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
@@ -98,6 +99,20 @@ def test_killing_the_computing_process(scene):
     started(scene.folder, scene.jobs[0], times=2)
     scene.assert_all_end_once()
     assert scene.attempts() == 2
+
+
+def test_a_killed_job_keeps_its_place_however_late_the_watchdog_is(server, scene):
+    lane, watchdog = scene.process.parent(), server.process.family()[0]
+    watchdog.suspend()
+    try:
+        scene.process.kill()
+        wait_until(lambda: set(lane.children()) - {scene.process}, "another process")
+        time.sleep(1)  # its chance to take the next job
+    finally:
+        watchdog.resume()
+    wait_until(lambda: sum(len(starts(scene.folder, job_id)) for job_id in scene.jobs) > 1, "a job to start")
+    assert [len(starts(scene.folder, job_id)) for job_id in scene.jobs] == [2, 0, 0]
+    scene.assert_all_end_once()
 
 
 def test_killing_a_celery_worker(scene):
