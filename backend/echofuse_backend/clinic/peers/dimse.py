@@ -8,6 +8,7 @@ from typing import Any
 from pydicom import Dataset, uid
 from pynetdicom import AE, build_context, build_role, evt
 from pynetdicom.association import Association
+from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.sop_class import (  # type: ignore[attr-defined]
     StudyRootQueryRetrieveInformationModelFind,
@@ -137,7 +138,12 @@ class DimseLink:
         entity = AE(link.TITLE)
         entity.connection_timeout = entity.acse_timeout = link.CONNECT_S
         entity.dimse_timeout = entity.network_timeout = patience_s
-        handlers = [(evt.EVT_CONN_OPEN, tune_socket, [patience_s]), *options.pop("evt_handlers", ())]
+        heard: set[type] = set()  # pynetdicom's own `is_rejected` misses a rejection that comes at once
+        handlers: list[evt.EventHandlerType] = [
+            (evt.EVT_CONN_OPEN, tune_socket, [patience_s]),
+            (evt.EVT_PDU_RECV, lambda event: heard.add(type(event.pdu))),
+            *options.pop("evt_handlers", ()),
+        ]
         try:
             association = entity.associate(
                 self._host,
@@ -151,7 +157,7 @@ class DimseLink:
         except OSError:
             raise PeerError("Its host name is not known.") from None
         try:
-            _check_accepted(association, contexts[0], tls=bool(self._tls))
+            _check_accepted(association, contexts[0], heard, tls=bool(self._tls))
             yield association
             association.release()
         except RuntimeError:  # pynetdicom's word for an association that has just ended
@@ -175,8 +181,10 @@ def tune_socket(event: evt.Event, patience_s: float) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
-def _check_accepted(association: Association, needed: PresentationContext, *, tls: bool) -> None:
-    if association.is_rejected:
+def _check_accepted(
+    association: Association, needed: PresentationContext, heard: set[type], *, tls: bool
+) -> None:
+    if A_ASSOCIATE_RJ in heard:
         raise PeerError(f"It rejected the connection. Check its title, and that it knows {link.TITLE}.")
     if any(each.context_id == 1 for each in association.rejected_contexts):
         raise PeerError(f"It does not offer {uid.UID(needed.abstract_syntax or '').name}.")

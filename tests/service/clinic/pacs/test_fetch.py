@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from pydicom import Dataset
 from pynetdicom import AE, evt, sop_class
+from pynetdicom.acse import ACSE
 
 from echofuse_backend.clinic.peers import link
 from tests.service.clinic.filing.files import census, clip
@@ -108,6 +109,22 @@ def test_the_test_button_names_the_cause(orthanc, admin):
         assert "does not answer" in cause(
             **classic | {"address": f"PACS@127.0.0.1:{closed.getsockname()[1]}"}
         )
+
+
+def test_a_rejection_that_comes_at_once_is_not_taken_for_silence(admin, monkeypatch):
+    def send_and_be_late(acse, send=ACSE.send_request):
+        send(acse)
+        acse.dul.join()
+
+    monkeypatch.setattr(ACSE, "send_request", send_and_be_late)
+    archive = AE("PACS")
+    archive.require_called_aet = True
+    archive.add_supported_context(sop_class.Verification)
+    server = archive.start_server(("127.0.0.1", 0), block=False)
+    peer = add_peer(admin, protocol="c-get", address=f"OTHER@127.0.0.1:{server.server_address[1]}")
+    answer = ok(admin.post(f"{API}/admin/peers/{peer}/test"))
+    server.shutdown()
+    assert "rejected" in answer["detail"]
 
 
 @pytest.mark.parametrize(
