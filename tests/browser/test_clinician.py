@@ -1,9 +1,12 @@
 """A clinician's day, and a researcher's work with loops."""
 
+import io
 import re
 from datetime import date
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from tests.browser.steps import press
 from tests.service.clinic.samples import API, beating, get, measured_study, ok, published_model
@@ -243,3 +246,18 @@ def test_a_researcher_draws_on_a_reference_and_traces_a_batch_with_it(visit, che
     expect(page.locator("[data-versions]")).to_contain_text("Traced with a drawn reference")
     expect(page.locator("[data-curves] path")).to_have_count(7)
     check(page, "loop")
+
+
+def test_the_curves_are_saved_as_the_picture_that_shows(visit, server):
+    header = {"patient_name": "Phantom^Picture", "patient_id": "PHANTOM-PICTURE", "study_uid": "1.77"}
+    study = measured_study(server.client("colleague", "clinician"), **header)
+    page = visit("clinician")
+    page.goto(f"/studies/{study}")
+    expect(page.locator("[data-curves] path")).to_have_count(7)
+    with page.expect_download() as saving:
+        button(page, "Save the curves as a picture").click()
+    saved = Image.open(saving.value.path()).convert("RGB")
+    shown = Image.open(io.BytesIO(page.locator("[data-curves] svg").screenshot())).convert("RGB")
+    assert saved.width > 2 * shown.width
+    coarse = [np.asarray(each.resize((60, 30), Image.Resampling.BOX), float) for each in (saved, shown)]
+    assert np.corrcoef(coarse[0].ravel(), coarse[1].ravel())[0, 1] > 0.95

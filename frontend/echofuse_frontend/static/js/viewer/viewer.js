@@ -4,6 +4,7 @@
 
 import { element } from "../dom.js";
 import { readForm } from "../forms.js";
+import { savePicture } from "../picture.js";
 import { Bullseye } from "./bullseye.js";
 import { Curves } from "./curves.js";
 import { Frames } from "./frames.js";
@@ -271,6 +272,7 @@ export class Viewer extends EventTarget {
     mirror: () => this.session.edit(() => ({ mirrored: !this.session.tracing.mirrored })),
     overlay: () => this.#press("overlay", !this.root.classList.toggle("plain")),
     zoom: () => this.#press("zoom", this.stage.zoomTo(this.stage.zoomed ? null : this.#edited())),
+    "save-curves": () => savePicture(this.curves.svg, this.curves.svg.closest(".card"), "curves"),
     choose: () => this.session.setUse("chosen"),
     "set-aside": () => this.session.setUse("set_aside"),
     "put-back": () => this.session.setUse("automatic"),
