@@ -152,3 +152,25 @@ def test_a_user_sets_up_an_authenticator_app_and_is_then_asked_for_a_code(visit,
     press(page, "Sign in")
     expect(page.get_by_text("Recovery codes left: 9")).to_be_visible()
     check(page, "account-with-app")
+
+
+@pytest.fixture
+def idle_site(browser, tmp_path):
+    with LiveServer(tmp_path, worker=False) as site:
+        yield site
+
+
+def test_a_click_survives_a_refresh_that_arrives_while_the_button_is_down(idle_site, visit):
+    researcher = idle_site.client("Busy", "researcher")
+    table = researcher.dataset(pd.DataFrame({"group": ["a"] * 9, "x": range(9)}))
+    researcher.submit("two_sample", dataset_id=table, group="group")
+    page = visit("Operator", "admin", site=idle_site)
+    page.goto("/admin/jobs")
+    page.locator("live-region").get_by_role("button", name="Cancel").hover()
+    page.mouse.down()
+    researcher.submit("two_sample", dataset_id=table, group="group")
+    with page.expect_request_finished():
+        page.locator("live-region").evaluate("region => void region.refresh()")
+    page.wait_for_timeout(300)  # its chance to replace the button
+    page.mouse.up()
+    expect(page.get_by_role("dialog")).to_be_visible()

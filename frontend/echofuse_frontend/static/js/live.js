@@ -21,6 +21,8 @@ class LiveRegion extends HTMLElement {
 
   async refresh(address = location.href) {
     const page = await readPage(address);
+    // A button that is replaced while it is held down gets no click.
+    while (this.querySelector(":active")) await new Promise(requestAnimationFrame);
     if (!page) {
       this.prepend(this.#stale);
     } else {
