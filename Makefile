@@ -9,8 +9,9 @@ PIP := $(BIN)/python -m pip
 demo: install
 	$(BIN)/echofuse demo
 
+# Workers lower their own priority, and would starve beside other tests that kept theirs.
 test: install
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
+	nice -n 19 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
 
 check: .venv/installed-checks
 	$(BIN)/ruff check .

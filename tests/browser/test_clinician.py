@@ -132,6 +132,7 @@ def test_editing_is_linked_undoable_kept_and_never_overwrites_a_colleague(visit,
     page.keyboard.press("ArrowRight")
     expect(page.locator("[data-position]")).to_contain_text("2 / ")
     page.locator("[data-curves] .number").first.click()
+    expect(page.locator("[data-position]")).not_to_have_text(re.compile("^2 / "))
     frame = int(page.locator("[data-position]").inner_text().split()[0]) - 1
     pointed = get(colleague, f"loops/{loop}/tracing")["saved"]["tracing"]["segments"][
         picked.get_attribute("data-segment")

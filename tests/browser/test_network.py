@@ -62,7 +62,9 @@ def test_an_exam_arrives_a_baseline_is_fetched_and_the_report_goes_back(
     expect(page.get_by_role("link", name="Open")).to_have_count(2)
     check(page, "pacs-search")
 
-    page.goto(f"/studies/{ready_study(live.client('clinician'))}")
+    study = ready_study(clinician := live.client("clinician"))
+    clinician.wait_until_idle()
+    page.goto(f"/studies/{study}")
     press(page, "Sign")
     press(page, "Sign the report")
     expect(page.locator("#exchange").get_by_text("Sent", exact=True)).to_be_visible()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.browser.steps import drop, press
+from tests.browser.steps import drop, follow, press
 from tests.service.clinic.samples import API, get, imported_study, ok
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright").expect
@@ -14,7 +14,7 @@ def test_a_sheet_of_outcomes_is_previewed_entered_and_undone(visit, check, serve
     ok(colleague.put(f"{API}/studies/{studies[1]}/outcome", json={"outcome": False}))
     page = visit("clinician")
     page.goto("/cohort")
-    page.get_by_role("link", name="Outcomes from a sheet").click()
+    follow(page, "Outcomes from a sheet")
     rows = "SHEET-1,2026-03-09,yes,no\nSHEET-2,2026-03-20,3VD,\nSHEET-3,2026-03-20,no,\n"
     drop(page, "cath.csv", f"MRN,Cath date,CAD,diabetes\n{rows}".encode())
     page.get_by_label("3VD").select_option("disease")

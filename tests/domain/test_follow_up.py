@@ -2,7 +2,7 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from echofuse.domain.follow_up import SMALLEST_CHANGE, Visit, compare, flags, is_resting
@@ -47,6 +47,7 @@ def test_error_never_hides_a_threshold_or_a_new_grade(before, after):
     assert not change.within_error
 
 
+@settings(derandomize=True, deadline=None)
 @given(st.floats(-30, -1), st.floats(-30, -1), st.floats(10, 80), st.floats(10, 80))
 def test_no_flagged_change_is_called_error(gls, later_gls, ef, later_ef):
     assert not any(flag.change.within_error for flag in flags([visit(gls, ef)], visit(later_gls, later_ef)))

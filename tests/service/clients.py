@@ -60,6 +60,11 @@ class Shortcuts:
             lambda: (job := self.job(job_id))["state"] in states and job, f"a job to be {states}"
         )
 
+    def wait_until_idle(self):
+        """The queue is looked at twice, since a running job may add to it."""
+        lists = [f"/api/v1/jobs?state={state}&limit=1" for state in ("queued", "running", "queued")]
+        wait_until(lambda: not any(self.get(each).json()["total"] for each in lists), "all jobs to end", 0.2)
+
     def run(self, kind, /, **params):
         return self.wait(self.submit(kind, **params))
 

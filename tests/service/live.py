@@ -26,6 +26,15 @@ def environment(**settings):
     }
 
 
+def wait_for_death(*processes):
+    def is_dead(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    wait_until(lambda: all(map(is_dead, processes)), "processes to end")
+
+
 class Process:
     """One command, with its output in a file."""
 
@@ -51,9 +60,10 @@ class Process:
         return [parent, *parent.children(recursive=True)]
 
     def kill_all(self):
-        for process in self.family():
+        for process in (family := self.family()):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
+        wait_for_death(*family)  # each of them holds the port
         self.popen.wait()
 
     def stop(self, how=signal.SIGTERM):

@@ -3,12 +3,13 @@
 import json
 import os
 import re
+import secrets
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from uuid import uuid4
@@ -23,11 +24,14 @@ from tests.service.clients import PATIENCE_S, wait_until
 
 AUTHORITY = trustme.CA()
 """Stands for a hospital's own certificate authority."""
+_PORTS = range(11_000, 22_000)
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below those that the system hands out, so that nothing takes it while its server starts or restarts."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := secrets.choice(_PORTS))):
+            return port
 
 
 @cache

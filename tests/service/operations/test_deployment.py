@@ -114,6 +114,7 @@ def test_the_files_commands_make_a_working_site(services, tmp_path):
         site = Site(Settings(data_dir=tmp_path / "data", database_url=database_url))
         stack.callback(site.disconnect)
         _, headers = account(site, "researcher", "researcher")
+        headers |= {"Connection": "close"}  # or the server may drop an idle one just as it is used again
         client = stack.enter_context(
             LiveClient(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60, trust_env=False)
         )

@@ -4,7 +4,7 @@ import os
 import signal
 import socket
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import psutil
@@ -13,7 +13,7 @@ import pytest
 from echofuse_backend.platform.queues import Queue
 from tests.service.clients import wait_until
 from tests.service.clinic.samples import stored_files
-from tests.service.live import LiveServer
+from tests.service.live import LiveServer, wait_for_death
 from tests.service.probes import effects, starts
 from tests.service.servers import Postgres, Redis
 
@@ -66,15 +66,6 @@ def scene(server, tmp_path):
 
 def started(folder, job_id, times=1):
     return wait_until(lambda: starts(folder, job_id)[times - 1 :], "the job to start")[0]
-
-
-def wait_for_death(*processes):
-    def is_dead(process):
-        with suppress(psutil.NoSuchProcess):
-            return process.status() == psutil.STATUS_ZOMBIE
-        return True
-
-    wait_until(lambda: all(map(is_dead, processes)), "processes to end")
 
 
 def test_a_running_job_reports_progress_and_keeps_its_thread_budget(scene):

@@ -191,7 +191,7 @@ class TestTls:
 
 
 def test_a_receiver_killed_in_mid_transfer_loses_nothing_acknowledged_and_doubles_nothing(tmp_path):
-    paths = saved(tmp_path, *(clip() for _ in range(12)))
+    paths = saved(tmp_path, *(clip() for _ in range(40)))
     with LiveServer(tmp_path / "site", worker=False, dicom_port=0, dicom_senders="CART1@127.0.0.1") as server:
 
         def storescu():
@@ -208,7 +208,7 @@ def test_a_receiver_killed_in_mid_transfer_loses_nothing_acknowledged_and_double
                     server.process.kill_all()
         server.start()
         clinician = server.client("clinician")
-        assert 3 <= acknowledged <= loops(clinician) < 12
+        assert 3 <= acknowledged <= loops(clinician) < 40
         assert run(storescu()).returncode == 0
-        assert (census(clinician), loops(clinician)) == ((1, 1, 0), 12)
+        assert (census(clinician), loops(clinician)) == ((1, 1, 0), 40)
         assert not any(secret in server.log() for secret in ("Alpha", "MRN-1"))
