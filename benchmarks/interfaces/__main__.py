@@ -21,7 +21,7 @@ from tests.service.clients import wait_until
 from tests.service.live import LiveServer
 
 FEATURES = {feature.name: feature for feature in (*clinic.FEATURES, *analyses.FEATURES)}
-PARTS = ["study", *FEATURES, "site"]
+PARTS = ["study", *FEATURES, "site", "network"]
 SIZES = ["small", "usual", "tenfold"]
 FAILED = "failed"
 
@@ -54,6 +54,7 @@ def main() -> None:
         )
         print_table("Seconds", ["Feature", "Input", "Library", "Command", "REST", "Page", "Adds"], rows)
         times += _waits(bench, waits.the_site) if "site" in parts else []
+        times += _waits(bench, waits.another_network) if "network" in parts else []
         print_table("Other waits", ["Wait", "Seconds"], times)
         print(f"\nNo process passed {bench.peak.megabytes} MB.")
         if untimed := [f"`{kind}`" for kind in kinds() if f'"{kind}"' not in server.log()]:

@@ -19,7 +19,7 @@ from echofuse.domain.tracing import Tracing
 from echofuse.echo.corrections import Corrections
 from echofuse.echo.pipeline import correct
 from echofuse.readers.loops.dicom.writer import write_dicom
-from tests.service.clients import LiveClient, wait_until
+from tests.service.clients import LiveClient
 from tests.service.clinic.samples import API, get, imported_study, ok
 
 ARCHIVE = "archive"
@@ -101,8 +101,7 @@ def _archive(bench: Bench, studies: int, seed: int) -> Ways:
 
     def until_traced(start: Callable[[], object]) -> None:
         start()
-        busy = [f"jobs?state={state}&limit=1" for state in ("queued", "running", "queued")]
-        wait_until(lambda: not any(get(bench.clinician, jobs)["total"] for jobs in busy), every_s=0.2)
+        bench.clinician.wait_until_idle()
 
     def by_page() -> float:
         page.goto("/worklist")

@@ -1,8 +1,9 @@
-"""What users wait for that comes in one size: starting, a whole study, its report, and a backup."""
+"""What users wait for that comes in one size: starting, a study, its report, a backup, a new network."""
 
 import subprocess
 import venv
 from collections.abc import Callable, Iterator
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from benchmarks.interfaces.inputs import draw_loop
 from benchmarks.interfaces.ways import drop_study, run_job, until, upload
 from echofuse.domain.views import VIEWS
 from tests.service.clients import LiveClient, wait_until
-from tests.service.clinic.samples import API, accept, get, ok, published_model, sign
+from tests.service.clinic.samples import API, accept, get, measured_study, ok, published_model, sign
+from tests.service.data.test_networks import model_files, offer
 from tests.service.live import ROOT
 
 type Rows = Iterator[tuple[str, list[float]]]
@@ -101,6 +103,20 @@ def the_site(bench: Bench) -> Rows:
     ]
     times = [command().seconds for command in commands]
     yield f"`echofuse labels`; `backup` and `restore` of {backup.stat().st_size // 2**20} MB", times
+
+
+def another_network(bench: Bench) -> Rows:
+    """Comes last, since it switches the site's network."""
+    client, visits = bench.clinician, []
+    for year in range(2023, 2027):
+        if year == 2026:
+            ok(offer(bench.server.client("admin"), model_files()))
+        header = {"patient_id": "VISITOR", "study_date": date(year, 1, 1), "study_uid": f"1.{year}"}
+        visits.append(measured_study(client, VIEWS, **header))
+    earlier = _seconds(run_job, client, "measure_earlier", study_id=visits[-1])
+    yield "After a switch of network: three earlier visits of three views", [earlier]
+    job, seconds = timed(partial(run_job, client, "measure_cohort", simulated=True))
+    yield f"The other {len(job['result']['visits'])} studies", [seconds]
 
 
 def _study_on(address: str) -> str:
