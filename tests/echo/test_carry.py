@@ -39,18 +39,26 @@ def carrier():
 def test_the_contour_lands_on_a_known_edge_and_refinement_brings_it_closer(carrier, shape):
     line = half_ellipse(*shape)
     tissue = perfect_map(line)
-    carried, _ = carrier.carry(Cloud.of_cavity(tissue))
-    refined, _ = carrier.carry(Cloud.of_cavity(tissue), tissue)
+    [carried], _ = carrier.carry([Cloud.of_cavity(tissue)])
+    [refined], _ = carrier.carry([Cloud.of_cavity(tissue)], [tissue])
     assert gaps(refined, line).mean() < 0.3 < gaps(carried, line).mean() < 2
     np.testing.assert_allclose(refined[[0, -1]], line[[0, -1]], atol=0.2)
     assert length(refined) == pytest.approx(length(line), rel=0.01)
 
 
+def test_a_frame_is_carried_the_same_alone_and_in_company(carrier):
+    tissues = [perfect_map(half_ellipse(*shape)) for shape in [(24, 84), (17, 70, 0.3), (48, 36)]]
+    clouds = [Cloud.of_cavity(tissue) for tissue in tissues]
+    for cloud, tissue, line, distance in zip(clouds, tissues, *carrier.carry(clouds, tissues), strict=True):
+        [alone], [own_distance] = carrier.carry([cloud], [tissue])
+        np.testing.assert_allclose(line, alone, atol=1e-4)
+        assert distance == pytest.approx(own_distance)
+
+
 def test_distance_ignores_size_and_tilt_but_not_shape(carrier):
-    usual, small_and_tilted, squat = (
-        carrier.carry(Cloud.of_cavity(perfect_map(half_ellipse(*shape))))[1]
-        for shape in [(24, 84), (16, 56, 0.4), (48, 36)]
-    )
+    shapes = [(24, 84), (16, 56, 0.4), (48, 36)]
+    clouds = [Cloud.of_cavity(perfect_map(half_ellipse(*shape))) for shape in shapes]
+    _, (usual, small_and_tilted, squat) = carrier.carry(clouds)
     assert small_and_tilted == pytest.approx(usual, abs=0.03)
     assert squat > 3 * usual
 

@@ -15,7 +15,7 @@ def test_the_epicardium_of_a_ring_lies_on_its_outer_circle():
     shares = np.stack([1 - outer, inner, outer - inner, 0 * inner]).astype(np.float32)
     angles = np.linspace(2.3, 7.1, 65)
     line = [56, 64] + 25 * np.column_stack([np.cos(angles), np.sin(angles)])
-    found = epicardium(line, TissueMap(shares, line[[0, -1]]))
+    [found] = epicardium(line[None], [TissueMap(shares, line[[0, -1]])])
     np.testing.assert_allclose(np.linalg.norm(found - [56, 64], axis=1), 34, atol=0.2)
 
 

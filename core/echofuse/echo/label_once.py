@@ -71,7 +71,8 @@ def _reference_frames(
     for frame, tissue in zip(frames, model.outliner.read(frames, close), strict=True):
         if tissue.found:
             cloud = Cloud.of_cavity(tissue)
-            outline = close.to_image(resample(transport.carry(cloud, tissue)[0]))
+            [line], _ = transport.carry([cloud], [tissue])
+            outline = close.to_image(resample(line))
             if mass == "tissue":
                 yield ReferenceFrame.of(frame, close, cloud, outline)
             else:

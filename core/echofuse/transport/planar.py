@@ -1,5 +1,6 @@
 """The smoothed Monge map in the plane, from one source to many targets: what tracing runs on each frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,8 +46,18 @@ class PlanarMonge:
         target = as_points(target, "The target", columns=2)
         matching = self._match(target)
         spline = self._smoother.fit(target[matching], smoothing)
-        distance = float(np.sqrt(((spline.fitted - self.source) ** 2).sum(axis=1).mean()))
+        distance = self._distances(spline).item()
         return PlanarFit(matching, spline.fitted, distance, spline, self._centre, self._scale)
+
+    def carry(self, points: Floats, targets: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """Where the map onto each target takes the same points, [target, k, 2], and its `distance`."""
+        spline = self._smoother.fit(np.hstack([target[self._match(target)] for target in targets]))
+        carried = spline((points - self._centre) / self._scale)
+        return carried.reshape(len(points), -1, 2).swapaxes(0, 1), self._distances(spline)
+
+    def _distances(self, spline: Spline) -> Floats:
+        moves = spline.fitted.reshape(len(self.source), -1, 2) - self.source[:, None]
+        return np.sqrt((moves**2).sum(axis=2).mean(axis=0))
 
     def _match(self, target: Floats) -> Ints:
         """On a frame's few points SciPy is as quick as our solver, and tracing need not wait for Numba."""

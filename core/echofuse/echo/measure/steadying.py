@@ -8,7 +8,7 @@ from echofuse.base.arrays import Floats
 from echofuse.base.errors import InputError
 from echofuse.domain.tracing import APEX
 from echofuse.echo.shape import beats
-from echofuse.echo.shape.contour import length, resample
+from echofuse.echo.shape.contour import evened, length
 from echofuse.echo.shape.drawing import carry_drawn, checked_outline
 from echofuse.echo.shape.smoothing import smooth_in_time
 from echofuse.echo.shape.volumes import discs, volume
@@ -38,7 +38,7 @@ def steadied(outlines: Floats, confidence: Floats | None, drawn_frames: tuple[in
     if not found.any():
         raise InputError("No frame has an outline to measure.")
     even = np.zeros_like(outlines)
-    even[found] = [resample(outline, APEX) for outline in outlines[found]]
+    even[found] = evened(outlines[found])
     drawn = np.isin(np.arange(len(even)), drawn_frames) & found
     trust = found * (1.0 if confidence is None else np.clip(np.nan_to_num(confidence), 0.05, 1))
     trust = np.where(drawn, _DRAWN_WEIGHT, trust / np.median(trust[found]))
@@ -54,7 +54,6 @@ def steadied(outlines: Floats, confidence: Floats | None, drawn_frames: tuple[in
         misfit = np.linalg.norm(even - smooth_in_time(even, weights, systole / 8), axis=-1).mean(axis=1)
         allowed = max(3 * float(np.median(misfit[found])), 0.01 * float(np.median(length(even[found]))))
         weights = np.where(drawn, trust, trust / (1 + (misfit / allowed) ** 4))
-    smooth = smooth_in_time(even, weights, _OUTLINE_WIDTH * systole)
-    smooth = np.stack([resample(outline, APEX) for outline in smooth])
+    smooth = evened(smooth_in_time(even, weights, _OUTLINE_WIDTH * systole))
     smooth[drawn] = even[drawn]
     return SteadyOutlines(smooth, weights, drawn, systole)

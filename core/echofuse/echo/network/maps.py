@@ -42,11 +42,6 @@ class TissueMap:
         """A map's pixels as the view's pixels."""
         return (points + 0.5) * WIDTH / self.shares.shape[2] - 0.5
 
-    def sampled(self, values: Floats, points: Floats, interpolation: int = cv2.INTER_LINEAR) -> Floats:
-        """A map's values at points [a, b, 2] of the view."""
-        x, y = cv2.split(((points + 0.5) * self.shares.shape[2] / WIDTH - 0.5).astype(np.float32))
-        return np.asarray(cv2.remap(values, x, y, interpolation, borderMode=cv2.BORDER_REPLICATE))
-
     @property
     def found(self) -> bool:
         return bool(self.cavity.sum() > 12)
@@ -56,3 +51,12 @@ class TissueMap:
 
     def blended(self, other: TissueMap) -> TissueMap:
         return TissueMap((self.shares + other.shares) / 2, (self.hinges + other.hinges) / 2)
+
+
+def sampled(maps: Floats, points: Floats, interpolation: int = cv2.INTER_LINEAR) -> Floats:
+    """The values of maps [..., y, x], each at its own points [..., a, b, 2] of the view."""
+    places = ((points + 0.5) * maps.shape[-1] / WIDTH - 0.5).astype(np.float32)
+    values = np.empty(points.shape[:-1], maps.dtype)
+    for each in np.ndindex(maps.shape[:-2]):
+        values[each] = cv2.remap(maps[each], places[each], None, interpolation, None, cv2.BORDER_REPLICATE)
+    return values

@@ -9,7 +9,7 @@ from echofuse.base.threads import thread_map
 from echofuse.domain.loop import Loop
 from echofuse.domain.tracing import APEX, CONTOUR_POINTS
 from echofuse.echo.network.labels import ATRIUM
-from echofuse.echo.network.maps import TissueMap
+from echofuse.echo.network.maps import TissueMap, sampled
 from echofuse.echo.network.tissue import TissueModel
 from echofuse.echo.network.window import Window
 from echofuse.echo.recognise.recognition import Framing
@@ -97,7 +97,7 @@ def _outline(tissue: TissueMap, hinges: Floats) -> Floats:
     left, right = np.angle((hinges - centre) @ [1, 1j])
     angles = left - np.linspace(0, (left - right) % (2 * np.pi), CONTOUR_POINTS)
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    inside = tissue.sampled(atrium, centre + _REACHES[:, None] * directions[:, None])
+    inside = sampled(atrium, centre + _REACHES[:, None] * directions[:, None])
     reach = np.clip(4 * inside - 1.5, 0, 1).sum(1) * (_REACHES[1] - _REACHES[0])
     line = centre + np.maximum(_SMOOTH @ reach, 1)[:, None] * directions
     line += np.outer((1 - _POINTS / _POINTS[-1]) ** 12, hinges[0] - line[0])

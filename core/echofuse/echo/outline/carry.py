@@ -4,6 +4,7 @@ The map T takes the barycenter's points to points sampled from the frame's mass,
 Matching fixes an edge only to within the points' spacing, so the result is refined against the tissue map.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,7 +14,7 @@ import numpy as np
 from echofuse.base.arrays import Floats, Pixels
 from echofuse.domain.tracing import CONTOUR_POINTS
 from echofuse.echo.network.labels import ATRIUM, CAVITY
-from echofuse.echo.network.maps import TissueMap
+from echofuse.echo.network.maps import TissueMap, sampled
 from echofuse.echo.network.reference import Reference
 from echofuse.echo.network.window import HEIGHT, MIDDLE, WIDTH, Window
 from echofuse.transport.images import sample_image
@@ -26,7 +27,7 @@ PICTURE_MIDDLE = (np.array(PICTURE_SHAPE[::-1]) - 1) / 2
 CAVITY_RADIUS = 95.0
 """The root mean square radius, in the picture's pixels, to which each cavity is scaled before matching."""
 
-_ALONG = np.linspace(0, 1, CONTOUR_POINTS)
+_NEAR_HINGES = np.linspace([1, 0], [0, 1], CONTOUR_POINTS) ** 6
 _OFFSETS = np.linspace(-6, 6, 25)
 _BENDING = np.diff(np.eye(CONTOUR_POINTS), 3, axis=0)
 _STIFFNESS = 6 * _BENDING.T @ _BENDING
@@ -76,43 +77,46 @@ class ContourTransport:
     def of(cls, reference: Reference) -> ContourTransport:
         return cls(reference)
 
-    def carry(self, cloud: Cloud, tissue: TissueMap | None = None) -> tuple[Floats, float]:
-        """The contour in the view's pixels, refined if `tissue` is given, and W2 over the cavity's radius."""
-        fit = self._monge.fit(cloud.points)
-        boundary, contour = np.split(cloud.pose.to_image(fit.transform(self._lines)), 2)
-        if tissue is not None:
-            contour = contour + self._follows @ (refine(boundary, tissue) - boundary)
-        return contour, fit.distance / CAVITY_RADIUS
+    def carry(self, clouds: Sequence[Cloud], tissues: Sequence[TissueMap] = ()) -> tuple[Floats, Floats]:
+        """Contours [t, 65, 2] in the view, refined on any `tissues`, and W2 over the cavity's radius.
+
+        Frames go together, since threads gain nothing on many small steps.
+        """
+        carried, distances = self._monge.carry(self._lines, [cloud.points for cloud in clouds])
+        lines = np.stack([cloud.pose.to_image(line) for cloud, line in zip(clouds, carried, strict=True)])
+        boundaries, contours = np.split(lines, 2, axis=1)
+        if tissues:
+            contours = contours + self._follows @ (_refined(boundaries, tissues) - boundaries)
+        return contours, distances / CAVITY_RADIUS
 
 
-def refine(outline: Floats, tissue: TissueMap) -> Floats:
-    """Pin an outline's ends to the hinges, and move the rest along its normals onto the cavity's edge.
+def _refined(outlines: Floats, tissues: Sequence[TissueMap]) -> Floats:
+    """Pin each outline's ends to its hinges, and move the rest along its normals onto the cavity's edge.
 
     Each round minimises sum w_i |x_i - edge_i|² + λ |third differences of x|², where w_i is zero for a point
     that finds no edge, which then follows its neighbours.
     """
-    left, right = tissue.hinges - outline[[0, -1]]
-    outline = outline + np.outer((1 - _ALONG) ** 6, left) + np.outer(_ALONG**6, right)
+    hinges = np.stack([tissue.hinges for tissue in tissues])
+    outlines = outlines + _NEAR_HINGES @ (hinges - outlines[:, [0, -1]])
     # Atrium counts as inside, so that the mitral plane is not taken for a wall beside the hinges.
-    inside = np.clip(tissue.shares[CAVITY] + tissue.shares[ATRIUM], 1e-3, 1 - 1e-3)
+    inside = np.clip([tissue.shares[CAVITY] + tissue.shares[ATRIUM] for tissue in tissues], 1e-3, 1 - 1e-3)
     odds = np.log(inside / (1 - inside))
     for _ in range(2):
-        tangents = np.gradient(outline, axis=0)
-        outward = tangents[:, ::-1] * [1, -1] / (np.linalg.norm(tangents, axis=1, keepdims=True) + 1e-9)
-        rays = outline[:, None] + _OFFSETS[:, None] * outward[:, None]
-        profiles = tissue.sampled(odds, rays, cv2.INTER_CUBIC)
-        offsets, weights = _nearest_edges(profiles)
-        edges = outline + offsets[:, None] * outward
-        edges[[0, -1]], weights[[0, -1]], weights[[1, -2]] = tissue.hinges, 100, 0.01
-        outline = np.linalg.solve(np.diag(weights) + _STIFFNESS, weights[:, None] * edges)
-    return outline
+        tangents = np.gradient(outlines, axis=1)
+        outward = tangents[..., ::-1] * [1, -1] / (np.linalg.norm(tangents, axis=2, keepdims=True) + 1e-9)
+        rays = outlines[:, :, None] + _OFFSETS[:, None] * outward[:, :, None]
+        offsets, weights = _nearest_edges(sampled(odds, rays, cv2.INTER_CUBIC))
+        edges = outlines + offsets * outward
+        edges[:, [0, -1]], weights[:, [0, -1]], weights[:, [1, -2]] = hinges, 100, 0.01
+        outlines = np.linalg.solve(weights * np.eye(CONTOUR_POINTS) + _STIFFNESS, weights * edges)
+    return outlines
 
 
 def _nearest_edges(profiles: np.ndarray) -> tuple[Floats, Floats]:
     """Where each ray's log-odds fall through zero nearest its middle, and a weight for whether they do."""
-    falls = (profiles[:, :-1] > 0) & (profiles[:, 1:] <= 0)
-    nearest = np.where(falls, np.abs(_OFFSETS[:-1]), np.inf).argmin(1)
-    rows = np.arange(len(profiles))
-    before, after, found = profiles[rows, nearest], profiles[rows, nearest + 1], falls[rows, nearest]
+    earlier, later = profiles[..., :-1], profiles[..., 1:]
+    falls = (earlier > 0) & (later <= 0)
+    nearest = np.where(falls, np.abs(_OFFSETS[:-1]), np.inf).argmin(-1, keepdims=True)
+    before, after, found = (np.take_along_axis(values, nearest, -1) for values in (earlier, later, falls))
     offsets = _OFFSETS[nearest] + (_OFFSETS[1] - _OFFSETS[0]) * before / np.maximum(before - after, 1e-6)
     return np.where(found, offsets, 0.0), np.where(found, 1.0, 0.01)

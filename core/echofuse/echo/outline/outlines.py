@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 
 from echofuse.base.arrays import Bools, Floats, Ints, Pixels
 from echofuse.base.threads import thread_map
 from echofuse.domain.loop import Loop
-from echofuse.domain.tracing import APEX, CONTOUR_POINTS
+from echofuse.domain.tracing import CONTOUR_POINTS
 from echofuse.echo.network.labels import CAVITY
 from echofuse.echo.network.maps import TissueMap
 from echofuse.echo.network.reference import Reference
@@ -20,7 +20,7 @@ from echofuse.echo.outline.carry import Cloud, ContourTransport
 from echofuse.echo.outline.epicardium import epicardium
 from echofuse.echo.recognise.recognition import Framing
 from echofuse.echo.recognise.sector import Sector, lit_frames
-from echofuse.echo.shape.contour import resample
+from echofuse.echo.shape.contour import evened
 from echofuse.echo.shape.smoothing import smooth_in_time
 
 _STILL_LOOKS = (
@@ -73,15 +73,13 @@ def find_outlines(
 
     def by_tissue(frames: Pixels) -> list[_Row]:
         def through(window: Window) -> list[_Row | None]:
-            return [_outline(transport, window, tissue) for tissue in look(frames, window)]
+            return _outlines(transport, window, look(frames, window))
 
         return [*map(_averaged, *thread_map(through, windows), strict=True)]
 
     def by_grey(frames: Pixels) -> list[_Row]:
-        carried = (transport.carry(Cloud.of_grey(whole.view(frame))) for frame in frames)
-        return [
-            (whole.to_image(resample(line, APEX)), _NO_LINE, np.nan, distance) for line, distance in carried
-        ]
+        lines, distances = transport.carry([Cloud.of_grey(whole.view(frame)) for frame in frames])
+        return [*zip(whole.to_image(evened(lines)), repeat(_NO_LINE), repeat(np.nan), distances)]
 
     outline = by_tissue if reference.mass == "tissue" else by_grey
     lit = lit_frames(loop)
@@ -121,17 +119,15 @@ def _groups(frames: Ints) -> list[Ints]:
     return np.array_split(dealt, count)
 
 
-def _outline(transport: ContourTransport, window: Window, tissue: TissueMap) -> _Row | None:
-    if not tissue.found:
-        return None
-    line, distance = transport.carry(Cloud.of_cavity(tissue), tissue)
-    inner = resample(line, APEX)
-    return (
-        window.to_image(inner),
-        window.to_image(epicardium(inner, tissue)),
-        tissue.edge_doubt(CAVITY),
-        distance,
-    )
+def _outlines(transport: ContourTransport, window: Window, tissues: list[TissueMap]) -> list[_Row | None]:
+    """None for a map that holds no cavity."""
+    if not (found := [tissue for tissue in tissues if tissue.found]):
+        return [None] * len(tissues)
+    lines, distances = transport.carry([Cloud.of_cavity(tissue) for tissue in found], found)
+    inner = evened(lines)
+    outer, doubts = epicardium(inner, found), [tissue.edge_doubt(CAVITY) for tissue in found]
+    rows = zip(window.to_image(inner), window.to_image(outer), doubts, distances, strict=True)
+    return [next(rows) if tissue.found else None for tissue in tissues]
 
 
 def _averaged(*rows: _Row | None) -> _Row:

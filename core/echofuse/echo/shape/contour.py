@@ -62,4 +62,11 @@ def resample(points: ArrayLike, apex: int | None = None) -> Floats:
     arc = arc_lengths(line)
     if not 0 < arc[apex] < arc[-1]:
         raise InputError("A contour must run from one hinge of the mitral valve over the apex to the other.")
-    return along(line, np.interp(np.arange(2 * APEX + 1), [0, APEX, 2 * APEX], [0, arc[apex], arc[-1]]))
+    return evened(line, apex)
+
+
+def evened(points: Floats, apex: int = APEX) -> Floats:
+    """Like `resample`, for lines that are known to be sound."""
+    arcs, steps = arc_lengths(points), np.arange(2 * APEX + 1) / APEX
+    first, whole = arcs[..., [apex]], arcs[..., [-1]]
+    return along(points, first * np.minimum(steps, 1) + (whole - first) * np.maximum(steps - 1, 0))
