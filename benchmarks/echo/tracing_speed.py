@@ -22,6 +22,9 @@ from echofuse.echo.pipeline import correct, trace
 from echofuse.readers.loops import read_loop
 from echofuse_worker.kinds.data.trace import warm
 
+REPEATS = 5
+"""Ours and the peer each count their quickest of so many runs, which is also `timeit`'s number."""
+
 PEER = """
 import sys, timeit, torch, torchvision
 
@@ -61,10 +64,10 @@ def rows(peer_seconds: float) -> Iterator[list[object]]:
 
 
 def _measured(loop: Loop, peer_seconds: float) -> list[object]:
-    tracing, seconds = timed(lambda: trace(loop), repeats=2)
+    tracing, seconds = timed(lambda: trace(loop), repeats=REPEATS)
     assert tracing.contours is not None
     drawn = Corrections(contours={0: tracing.contours[0] + 2})
-    _, correction = timed(lambda: correct(loop, tracing, drawn), repeats=2)
+    _, correction = timed(lambda: correct(loop, tracing, drawn), repeats=REPEATS)
     count, height, width = loop.frames.shape
     return [
         f"{count} of {width}×{height}",
