@@ -50,7 +50,9 @@ class PeerInput(PeerDetails):
                 raise ValueError("Only DICOMweb takes a username or a secret.")
             return self
         url = urlsplit(self.address)
-        if url.scheme not in ("http", "https") or not url.hostname or url.username or url.query:
+        extras = "@" in url.netloc or url.query or url.fragment
+        # Reading the port raises for one that cannot be.
+        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or extras:
             raise ValueError("Write the address as https://host/path, with no password or query in it.")
         if (self.secret or self.tls) and url.scheme == "http" and not is_this_machine(url.hostname):
             raise ValueError("A secret, or TLS, needs an address that starts with https.")

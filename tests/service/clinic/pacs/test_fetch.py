@@ -132,6 +132,9 @@ def test_a_rejection_that_comes_at_once_is_not_taken_for_silence(admin, monkeypa
     [
         ({"protocol": "c-get", "address": "pacs.example:104"}, "TITLE@host:port"),
         ({"protocol": "dicomweb", "address": "ftp://pacs.example"}, "https://host/path"),
+        ({"protocol": "dicomweb", "address": "https://:secret@pacs.example"}, "no password"),
+        ({"protocol": "dicomweb", "address": "https://pacs.example/#web"}, "https://host/path"),
+        ({"protocol": "dicomweb", "address": "https://pacs.example:99999"}, "Port out of range"),
         ({"protocol": "dicomweb", "address": "http://pacs.example", "secret": "x"}, "starts with https"),
     ],
 )
