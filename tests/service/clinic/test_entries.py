@@ -98,3 +98,15 @@ def test_what_the_first_release_stored_is_guarded_too(released, colleague):
     before = ok(colleague.post(f"{url}/amend", json={"reason": "Again"}))
     assert before["conclusion"]
     assert colleague.patch(url, json={"conclusion": "Mine."}).status_code == 409
+
+
+def test_other_inputs_are_bounded_over_all_requests(clinician):
+    def enter(inputs):
+        return clinician.patch(f"{API}/studies/{study}", json={"other_inputs": inputs})
+
+    study = empty_study(clinician)
+    assert enter({"note": "x" * 201}).status_code == 422
+    ok(enter({f"input {number}": 1 for number in range(1000)}))
+    ok(enter({"input 7": 2}))
+    assert "at most 1,000" in enter({"one more": 1}).json()["detail"]
+    assert len(get(clinician, f"studies/{study}")["other_inputs"]) == 1000

@@ -13,11 +13,12 @@ from echofuse_backend.clinic.studies.exam_details import ExamDetails
 from echofuse_backend.clinic.studies.models import Status
 from echofuse_backend.clinic.studies.records import OtherInputs, RiskFactors
 from echofuse_backend.data.loops.schemas import LoopView
+from echofuse_backend.data.screeners.schemas import Values
 from echofuse_backend.platform.schemas import Name, Schema
 
 StudyDate = Annotated[date, Field(ge=date(1950, 1, 1), le=date(2200, 1, 1))]
 
-
+MOST_OTHER_INPUTS = 1000
 OTHER_INPUTS_HELP = "Values for what a model reads besides strain and the seven risk factors, by input name."
 
 
@@ -42,7 +43,7 @@ class StudyChange(Edit):
 
     study_date: StudyDate | None = None
     risk_factors: RiskFactors | None = None
-    other_inputs: OtherInputs | None = Field(None, max_length=1000, description=OTHER_INPUTS_HELP)
+    other_inputs: Values | None = Field(None, max_length=MOST_OTHER_INPUTS, description=OTHER_INPUTS_HELP)
     exam_details: ExamDetails | None = None
     conclusion: str | None = Field(None, max_length=1000)
     uses_import: bool | None = Field(
