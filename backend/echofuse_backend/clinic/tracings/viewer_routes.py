@@ -15,7 +15,7 @@ from echofuse_backend.clinic.studies import state
 from echofuse_backend.data.loops.access import get_loop
 from echofuse_backend.data.loops.activity import Activity, activities
 from echofuse_backend.data.loops.models import StoredLoop
-from echofuse_backend.data.loops.schemas import LoopDetail
+from echofuse_backend.data.loops.schemas import LoopDetail, without_outlines
 from echofuse_backend.data.loops.service import read_loop, read_tracing
 from echofuse_backend.data.loops.stored import SavedTracing, load_tracing
 from echofuse_backend.http.dependencies import Analyst, Database
@@ -57,7 +57,7 @@ def show_loop(
     shown = Shown(read_loop(db, user, loop_id), job, tracing_job_id)
     if version := shown.loop.version:
         saved = read_tracing(db, user, loop_id, version).saved
-        tracing = replace(saved.tracing, outlines=None, wall_outlines=None, atrium_outlines=None)
+        tracing = without_outlines(saved.tracing)
         shown = replace(
             shown,
             saved=replace(saved, tracing=tracing),

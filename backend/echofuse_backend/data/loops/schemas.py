@@ -88,9 +88,12 @@ class TraceResult(Tracing):
 
     @classmethod
     def stored_as(cls, tracing: Tracing, loop_id: str, version: int) -> TraceResult:
-        """Without the automatic outlines, which only a correction needs."""
-        lean = replace(tracing, outlines=None, wall_outlines=None, atrium_outlines=None)
-        return cls(**part_values(lean, Tracing), loop_id=loop_id, version=version)
+        return cls(**part_values(without_outlines(tracing), Tracing), loop_id=loop_id, version=version)
+
+
+def without_outlines(tracing: Tracing) -> Tracing:
+    """Only a correction needs the automatic outlines."""
+    return replace(tracing, outlines=None, wall_outlines=None, atrium_outlines=None)
 
 
 class FiledFile(Schema):

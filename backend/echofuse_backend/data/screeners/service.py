@@ -141,7 +141,6 @@ def compare_models(db: Db, user: User, model_ids: Sequence[str]) -> Comparison:
 def publish(db: Db, user: User, model_id: str, *, population: str, outcome_definition: str) -> Screener:
     """Open a model to clinicians, if it passes every gate."""
     row = get_own_model(db, user, model_id)
-    population, outcome_definition = population.strip(), outcome_definition.strip()
     gates = [*evidence_gates(card_of(row), report_of(row)), statement_gate(population, outcome_definition)]
     if failed := [f"{gate.title}: {gate.detail}" for gate in gates if not gate.passed]:
         raise Conflict(" ".join(["The model cannot be published.", *failed]))
