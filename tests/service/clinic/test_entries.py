@@ -2,6 +2,7 @@
 
 import pytest
 
+from echofuse_backend.clinic.studies.models import Study
 from tests.service.clinic.samples import (
     API,
     accept,
@@ -110,3 +111,11 @@ def test_other_inputs_are_bounded_over_all_requests(clinician):
     ok(enter({"input 7": 2}))
     assert "at most 1,000" in enter({"one more": 1}).json()["detail"]
     assert len(get(clinician, f"studies/{study}")["other_inputs"]) == 1000
+
+
+def test_a_study_whose_models_took_it_past_the_bound_can_still_be_edited(clinician, site):
+    study = empty_study(clinician)
+    with site.transaction() as db:
+        db.get(Study, study).other_inputs = {f"input {number}": 1.0 for number in range(1001)}
+    change = {"conclusion": "Normal.", "other_inputs": {"input 7": 2}}
+    assert ok(clinician.patch(f"{API}/studies/{study}", json=change))["conclusion"] == "Normal."

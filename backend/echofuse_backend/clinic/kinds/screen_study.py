@@ -6,7 +6,7 @@ from pydantic import Field
 
 from echofuse_backend.clinic.studies.access import StudyId, get_study
 from echofuse_backend.clinic.studies.records import OtherInputs
-from echofuse_backend.clinic.studies.schemas import OTHER_INPUTS_HELP
+from echofuse_backend.clinic.studies.schemas import MOST_OTHER_INPUTS, OTHER_INPUTS_HELP
 from echofuse_backend.clinic.studies.state import check_open
 from echofuse_backend.data.screeners.presentation import present_screening
 from echofuse_backend.data.screeners.schemas import ScreeningResult
@@ -20,7 +20,9 @@ from echofuse_backend.platform.database import Db
 class ScreenStudyParams(JobParams):
     study_id: StudyId
     model_id: ModelId
-    other_inputs: OtherInputs | None = Field(None, max_length=1000, description=OTHER_INPUTS_HELP)
+    other_inputs: OtherInputs | None = Field(
+        None, max_length=MOST_OTHER_INPUTS, description=OTHER_INPUTS_HELP
+    )
 
 
 def check(db: Db, user: User, params: ScreenStudyParams) -> None:

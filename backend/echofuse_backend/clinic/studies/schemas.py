@@ -62,7 +62,7 @@ class Move(Edit):
 class ScreeningRequest(Edit):
     model_id: Name
     other_inputs: OtherInputs | None = Field(
-        None, max_length=1000, description=f"{OTHER_INPUTS_HELP} The study's own if left out."
+        None, max_length=MOST_OTHER_INPUTS, description=f"{OTHER_INPUTS_HELP} The study's own if left out."
     )
 
 

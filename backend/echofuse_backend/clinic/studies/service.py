@@ -93,7 +93,8 @@ def change_study(db: Db, user: User, study_id: str, change: StudyChange) -> None
         values["conclusion"] = (change.conclusion or "").strip()
     if change.uses_import and not study.imported:
         raise Conflict("No strain has been imported into this study.")
-    if len(study.other_inputs | (change.other_inputs or {})) > MOST_OTHER_INPUTS:
+    added = (change.other_inputs or {}).keys() - study.other_inputs.keys()
+    if added and len(study.other_inputs) + len(added) > MOST_OTHER_INPUTS:
         raise Conflict(f"A study holds at most {MOST_OTHER_INPUTS:,} other inputs.")
     earlier_date = study.study_date
     changed = entries.enter(db, user, study, change.based_on, values)
